@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test bundled-model
+
+install: .venv/installed
+	@echo "ipd is installed. Activate it with: source $(BIN)/activate"
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "ipd needs Python 3.11 or newer. Name one with: make PYTHON=python3.11"; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || \
+		{ echo "$(PYTHON) cannot make virtual environments. On Debian: apt install python3-venv"; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable '.[dev]'
+	@touch $@
+
+demo: install
+	$(BIN)/ipd annotate .venv/lib/python*/site-packages/ultralytics/assets/zidane.jpg
+
+test: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+# DATA holds faces/ and bodies/, each with images/ and people.csv: see docs/model-card.md.
+bundled-model: .venv/installed
+	@test -d "$(DATA)/faces" -a -d "$(DATA)/bodies" || \
+		{ echo "Name the folder that holds faces/ and bodies/: make bundled-model DATA=PATH"; exit 1; }
+	$(BIN)/ipd build-dataset event-faces --images "$(DATA)/faces/images" --labels "$(DATA)/faces/people.csv"
+	$(BIN)/ipd build-dataset event-bodies --images "$(DATA)/bodies/images" --labels "$(DATA)/bodies/people.csv"
+	rm -rf build/bundled
+	$(BIN)/ipd train --dataset event-faces --dataset event-bodies --out build/bundled
+	cp build/bundled/model.safetensors ipd_cli/model/bundled.safetensors

@@ -1,0 +1,71 @@
+"""Box arithmetic. A box is x1, y1, x2, y2 in pixels of the upright photo."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Boxes: TypeAlias = NDArray[np.float64]  # (people, 4)
+Flags: TypeAlias = NDArray[np.bool_]  # (people,)
+Scores: TypeAlias = NDArray[np.float64]  # (people,)
+Size: TypeAlias = tuple[int, int]  # width, height
+Kind: TypeAlias = Literal["faces", "bodies"]
+Margins: TypeAlias = tuple[float, float, float, float]  # left, up, right, down, in box sizes
+
+MAX_PEOPLE = 2000
+
+# POINT's exterior region: a person with their immediate surroundings.
+EXTERIOR: dict[Kind, Margins] = {"faces": (2.5, 1.5, 2.5, 5.5), "bodies": (0.5, 0.5, 0.5, 0.5)}
+
+# The overlap above which two boxes show the same person.
+SAME_PERSON_IOU: dict[Kind, float] = {"faces": 0.3, "bodies": 0.5}
+
+
+def as_boxes(values: ArrayLike) -> Boxes:
+    return np.asarray(values, dtype=np.float64).reshape(-1, 4)
+
+
+def sides(boxes: Boxes) -> NDArray[np.float64]:
+    """The width and height of each box."""
+    return boxes[:, 2:] - boxes[:, :2]
+
+
+def areas(boxes: Boxes) -> NDArray[np.float64]:
+    return sides(boxes).clip(min=0).prod(axis=1)
+
+
+def centres(boxes: Boxes) -> NDArray[np.float64]:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def clip(boxes: Boxes, size: Size) -> Boxes:
+    return boxes.clip(0, np.tile(size, 2))
+
+
+def rescale(boxes: Boxes, old: Size, new: Size) -> Boxes:
+    """The same boxes on a resized photo. A size of (1, 1) stands for fractions of the photo."""
+    return boxes * np.tile(new, 2) / np.tile(old, 2)
+
+
+def grow(boxes: Boxes, margins: Margins) -> Boxes:
+    """Move each edge outwards by a multiple of the box's own width or height."""
+    return boxes + np.tile(sides(boxes), 2) * margins * (-1, -1, 1, 1)
+
+
+def iou(these: Boxes, those: Boxes) -> NDArray[np.float64]:
+    """Intersection over union of every pair, as a (these, those) matrix."""
+    top_left = np.maximum(these[:, None, :2], those[:, :2])
+    bottom_right = np.minimum(these[:, None, 2:], those[:, 2:])
+    shared = (bottom_right - top_left).clip(min=0).prod(axis=2)
+    return shared / (areas(these)[:, None] + areas(those) - shared).clip(min=1e-12)
+
+
+def match(affinity: NDArray[np.float64], above: float) -> dict[int, int]:
+    """Pair rows with columns one to one, best pairs first, where the affinity passes `above`."""
+    rows, columns = np.nonzero(affinity > above)
+    pairs: dict[int, int] = {}
+    for best in np.argsort(-affinity[rows, columns], kind="stable"):
+        row, column = int(rows[best]), int(columns[best])
+        if row not in pairs and column not in pairs.values():
+            pairs[row] = column
+    return pairs

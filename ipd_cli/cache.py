@@ -1,0 +1,81 @@
+"""A size-capped store on disk for results that are slow to compute and safe to lose."""
+
+import logging
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from ipd_cli.errors import UsageError
+from ipd_cli.files import replacing
+
+DEFAULT_GIGABYTES = 20
+
+log = logging.getLogger(__name__)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("IPD_CACHE_DIR") or platformdirs.user_cache_dir("ipd"))
+
+
+class Cache:
+    """A file per key. A damaged entry is a miss, and several processes may share the folder."""
+
+    def __init__(self, name: str) -> None:
+        self.folder = cache_folder() / name
+        try:
+            self.capacity = float(os.environ.get("IPD_CACHE_GB") or DEFAULT_GIGABYTES) * 1e9
+        except ValueError as error:
+            raise UsageError("IPD_CACHE_GB must be a number of gigabytes, such as 20.") from error
+        self._used: int | None = None  # measured at the first write
+        self._writable = True
+
+    def get(self, key: str) -> bytes | None:
+        path = self._path(key)
+        try:
+            stored = path.read_bytes()
+        except OSError:
+            return None
+        with suppress(OSError):
+            os.utime(path)  # eviction takes the least recently used first
+        content = stored[4:]
+        return content if stored[:4] == _checksum(content) else None
+
+    def put(self, key: str, content: bytes) -> None:
+        if not self._writable:
+            return
+        try:
+            with replacing(self._path(key)) as temporary:
+                temporary.write_bytes(_checksum(content) + content)
+        except OSError as error:
+            log.warning("Going on without the cache in %s: %s.", self.folder, error.strerror)
+            self._writable = False
+            return
+        if self._used is None or self._used + len(content) > self.capacity:
+            self._used = self._evict()
+        else:
+            self._used += len(content)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / key[:2] / key
+
+    def _evict(self) -> int:
+        """Get under the cap, with room to spare so that scans are rare; return the bytes kept."""
+        entries = []
+        for path in self.folder.glob("*/*"):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                entries.append((status.st_mtime_ns, status.st_size, path))
+        used = sum(size for _, size, _ in entries)
+        for _, size, path in sorted(entries):
+            if used <= 0.9 * self.capacity:
+                break
+            path.unlink(missing_ok=True)
+            used -= size
+        return used
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)

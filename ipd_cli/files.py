@@ -1,0 +1,100 @@
+"""Writing files so that nothing is half-written and nothing earlier is lost."""
+
+import filecmp
+import hashlib
+import itertools
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ipd_cli.errors import IpdError
+
+
+@contextmanager
+def _temporary_beside(path: Path) -> Iterator[Path]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which becomes `path` once the block has finished writing it."""
+    with _temporary_beside(path) as temporary:
+        yield temporary
+        temporary.replace(path)
+
+
+def numbered(path: Path, *, is_file: bool = False) -> Iterator[Path]:
+    """`name`, `name-2`, `name-3` and so on, with a file's extension kept last."""
+    stem, suffix = (path.stem, path.suffix) if is_file else (path.name, "")
+    yield path
+    yield from (path.with_name(f"{stem}-{number}{suffix}") for number in itertools.count(2))
+
+
+def write_new(path: Path, content: bytes) -> Path:
+    """Write to `path`, or to a numbered name if something else is there, and return where."""
+    with _temporary_beside(path) as temporary:
+        temporary.write_bytes(content)
+        free = next(
+            name
+            for name in numbered(path, is_file=True)
+            if not name.exists() or filecmp.cmp(name, temporary, shallow=False)
+        )
+        return temporary.replace(free)
+
+
+def new_folder(chosen: Path | None, default: Path) -> Path:
+    """A folder for new results: the user's choice if it is empty, or else a numbered default."""
+    if chosen is None:
+        return next(folder for folder in numbered(default) if not folder.exists())
+    if chosen.exists() and (chosen.is_file() or any(chosen.iterdir())):
+        raise IpdError(f"{chosen} already holds files. Choose a new or empty folder with --out.")
+    return chosen
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other commands from writing the same folder. The lock ends with its process."""
+    place = folder.resolve()
+    place.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(place.with_name(f".{place.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise IpdError(f"Another ipd command is writing {folder}. Let it finish first.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(source.resolve())
+    except OSError:  # another drive, or a file system without links
+        shutil.copy2(source, target)
+
+
+def newest(parent: Path, marker: str) -> Path | None:
+    """The folder in `parent` whose file named `marker` was written last."""
+    markers = [path for path in parent.glob(f"*/{marker}") if not path.parent.name.startswith(".")]
+    return max(markers, key=lambda path: path.stat().st_mtime_ns).parent if markers else None
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_of(*parts: object) -> str:
+    """A stable hash of plain values: a cache key or, led by a seed, a place in a shuffle."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -1,0 +1,137 @@
+"""The one image loader: whatever was saved comes out as upright 8-bit RGB."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from ipd_cli.boxes import Size
+from ipd_cli.errors import PhotoError
+
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
+SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)", re.I)
+MAX_PIXELS = 256_000_000
+WORKING_SIDE = 1500  # enough for the networks and for a picture on a screen
+
+# By EXIF orientation. Pillow's `exif_transpose` also rewrites the EXIF block, which can fail.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+pi_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below today's largest phone photos
+
+
+@dataclass(frozen=True)
+class Photo:
+    image: Image.Image  # upright RGB, perhaps reduced; `info` holds its colour profile, no more
+    size: Size  # of the upright original, which is what boxes refer to
+    exif: Image.Exif
+
+
+def open_photo(path: Path, at_least: int | None = WORKING_SIDE) -> Photo:
+    """Decode a photo, reduced as far as keeps its long side `at_least` that many pixels."""
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            return _decode(image, at_least)
+    except Image.DecompressionBombError as error:
+        raise PhotoError(path, f"over the limit of {MAX_PIXELS // 10**6} megapixels") from error
+    except UnidentifiedImageError as error:
+        reason = "not a photo in a known format" if path.stat().st_size else "the file is empty"
+        raise PhotoError(path, reason) from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or f"the photo is damaged ({error})"
+        raise PhotoError(path, reason.lower()) from error
+
+
+def photo_from_image(image: Image.Image) -> Photo:
+    """A photo from an image in memory, which is left as it is."""
+    return _decode(image.copy(), WORKING_SIDE)
+
+
+def _decode(image: Image.Image, at_least: int | None) -> Photo:
+    width, height = image.size
+    if at_least and (factor := max(image.size) // at_least) > 1:
+        image.draft(None, (max(1, width // factor), max(1, height // factor)))
+    image.load()
+    exif = image.getexif()  # after `load`, in which TIFF and HEIF apply and drop the orientation
+    image = _as_rgb(image)
+    if at_least and (factor := max(image.size) // at_least) > 1:
+        image = image.reduce(factor)
+    orientation = exif.get(ExifTags.Base.Orientation)
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+    return Photo(image, (height, width) if orientation in (5, 6, 7, 8) else (width, height), exif)
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile") or b""
+    colour_space = profile[16:20]  # a field of the ICC header
+    if image.mode.startswith("I"):  # `convert` would clip 16-bit grey to white
+        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
+    elif image.mode == "F":
+        image = Image.fromarray((np.asarray(image).clip(0, 1) * 255).astype(np.uint8))
+    elif image.mode == "CMYK" and colour_space == b"CMYK":
+        srgb = ImageCms.createProfile("sRGB")
+        transform = ImageCms.ImageCmsTransform(
+            ImageCms.ImageCmsProfile(io.BytesIO(profile)),
+            ImageCms.ImageCmsProfile(srgb),
+            "CMYK",
+            "RGB",
+        )
+        image = transform.apply(image)
+    elif image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    image.info = {"icc_profile": profile} if colour_space == b"RGB " else {}
+    return image
+
+
+def shrink(image: Image.Image, long_side: int) -> Image.Image:
+    """The image itself if it fits, or else a copy that does."""
+    scale = long_side / max(image.size)
+    if scale >= 1:
+        return image
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    return image.resize(size, Image.Resampling.BILINEAR)
+
+
+def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
+    """Encode with the image's colour profile and no other metadata, so no GPS position."""
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality, icc_profile=image.info.get("icc_profile"))
+    return file.getvalue()
+
+
+def is_photo(path: Path) -> bool:
+    return bool(SUFFIXES.fullmatch(path.suffix))
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every file, in a fixed order, without the hidden ones that systems and archivers leave."""
+
+    def visible(names: list[str]) -> list[str]:
+        return sorted(name for name in names if not name.startswith((".", "__MACOSX")))
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = visible(folders)
+        yield from (Path(parent, name) for name in visible(names))

@@ -1,0 +1,62 @@
+"""JSON and TOML, checked against the dataclasses that describe them."""
+
+import dataclasses
+import json
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from ipd_cli.errors import IpdError
+from ipd_cli.files import replacing
+
+T = TypeVar("T")
+
+
+class Strict:
+    """A base for dataclasses that people fill in: a misspelt key is an error, not a default."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def parse(schema: type[T], values: object, where: Path | str) -> T:
+    try:
+        return TypeAdapter(schema).validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        unknown = first["type"] == "unexpected_keyword_argument"
+        problem = "there is no such setting" if unknown else first["msg"]
+        key = ".".join(map(str, first["loc"]))
+        raise IpdError(": ".join(filter(None, [str(where), key, f"{problem}."]))) from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise IpdError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise IpdError(f"{path} is not valid TOML: {error}.") from error
+
+
+def write_json(path: Path, values: object) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps(values, indent=2, default=str) + "\n", encoding="utf-8")
+
+
+def versioned(record: Any, version: int) -> dict[str, Any]:
+    """A dataclass as it is stored: its fields, led by the version of their format."""
+    return {"format": version, **dataclasses.asdict(record)}
+
+
+def parse_versioned(schema: type[T], text: str | bytes, version: int, where: Path) -> T:
+    """The inverse of `versioned`, from JSON."""
+    try:
+        values = json.loads(text)
+        stored = int(values.pop("format"))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise IpdError(f"{where} is damaged or was not written by ipd.") from error
+    if stored > version:
+        raise IpdError(f"{where} comes from a newer release (format {stored}). Upgrade ipd.")
+    return parse(schema, values, where)

@@ -1,0 +1,135 @@
+"""CSV as spreadsheets save it, and as spreadsheets can safely open it."""
+
+import csv
+import io
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ipd_cli.errors import IpdError
+from ipd_cli.files import replacing
+
+HEADER_WITHIN = 20  # lines; a title or notes may stand above the header
+
+# A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_YES = {"1", "1.0", "1,0", "true", "yes", "y", "x"}
+_NO = {"0", "0.0", "0,0", "false", "no", "n"}
+
+
+class CellError(IpdError):
+    """One cell cannot be read; the other rows may be fine."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    path: Path
+    line: int
+    cells: dict[str, str]
+    delimiter: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}, line {self.line}"
+
+    def text(self, column: str) -> str:
+        cell = self.cells.get(column, "").strip()
+        return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+    def number(self, column: str) -> float:
+        cell = self.text(column)
+        if self.delimiter != ";" and _THOUSANDS.fullmatch(cell):
+            raise self.error(column, "could be thousands or a decimal; write it without the comma")
+        try:
+            value = float(cell.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise self.error(column, "is not a number")
+        return value
+
+    def flag(self, column: str) -> bool | None:
+        cell = self.text(column).lower()
+        if cell and cell not in _YES | _NO:
+            raise self.error(column, "should be 1, 0 or empty")
+        return cell in _YES if cell else None
+
+    def error(self, column: str, problem: str) -> CellError:
+        return CellError(f"{self.place}: {column} {self.text(column)!r} {problem}")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: Iterator[Row]
+
+
+def read_text(path: Path) -> str:
+    """A text file in any of the encodings that spreadsheets and editors save."""
+    from charset_normalizer import from_path
+
+    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf).best()
+    if text is None:
+        raise IpdError(f"{path} is not a text file. Save it as CSV (UTF-8).")
+    return str(text)
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """The rows under the first line that names all `required` columns, in any case and order."""
+    text = read_text(path)
+    for delimiter in ",;\t|":
+        lines = _numbered_lines(path, text, delimiter)
+        for _, cells in itertools.islice(lines, HEADER_WITHIN):
+            columns = [cell.strip().lower() for cell in cells]
+            if set(required) <= set(columns):
+                return Table(columns, _rows(path, lines, columns, delimiter))
+    raise IpdError(f"{path} needs a header row with the columns {', '.join(required)}.")
+
+
+def _numbered_lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        yield from ((reader.line_num, cells) for cells in reader if "".join(cells).strip())
+    except csv.Error as error:
+        raise IpdError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from error
+
+
+def _rows(
+    path: Path, lines: Iterator[tuple[int, list[str]]], columns: list[str], delimiter: str
+) -> Iterator[Row]:
+    if twice := [name for name in columns if name and columns.count(name) > 1]:
+        raise IpdError(f"{path} has two columns named {twice[0]}. Remove or rename one.")
+    for line, cells in lines:
+        if "".join(cells[len(columns) :]).strip():
+            raise IpdError(
+                f"{path}, line {line}: more cells than columns. "
+                f"Put quotes around values that contain {delimiter!r}."
+            )
+        if [cell.strip().lower() for cell in cells] != columns:  # joined files repeat the header
+            yield Row(path, line, dict(zip(columns, cells, strict=False)), delimiter)
+
+
+def as_cells(values: Iterable[object]) -> list[object]:
+    """Values as they are written: flags as 1 and 0, and text that no spreadsheet will run."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return f"'{value}" if _FORMULA.match(value) else value
+        whole = isinstance(value, bool) or (isinstance(value, float) and value.is_integer())
+        return int(value) if whole else value  # type: ignore[call-overload]
+
+    return [cell(value) for value in values]
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    with (
+        replacing(path) as temporary,
+        temporary.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
+    ):
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(map(as_cells, rows))
