@@ -1,0 +1,1 @@
+"""Datasets: photos with the boxes, labels and splits of their people."""

@@ -1,0 +1,71 @@
+"""Which photos show the same moment: copies at any size, bursts, and frames of one video."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import imagehash
+import numpy as np
+from PIL.ExifTags import IFD, Base
+from scipy.cluster.hierarchy import DisjointSet
+
+from ipd_cli.photos import Photo
+
+ALIKE_BITS = 6  # of a 64-bit perceptual hash
+BURST_SECONDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    look: int
+    shot: tuple[str, datetime] | None = None  # the camera, and when it took the photo
+    video: str = ""
+
+
+def fingerprint(photo: Photo, video: str = "") -> Fingerprint:
+    return Fingerprint(int(str(imagehash.phash(photo.image)), 16), _shot(photo), video)
+
+
+def _shot(photo: Photo) -> tuple[str, datetime] | None:
+    details = photo.exif.get_ifd(IFD.Exif)
+    camera = (
+        photo.exif.get(Base.Make),
+        photo.exif.get(Base.Model),
+        details.get(Base.BodySerialNumber),
+    )
+    try:
+        taken = datetime.strptime(str(details.get(Base.DateTimeOriginal))[:19], "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None
+    # Scanners and editors stamp whole albums with one date, but name no camera.
+    return (str(camera), taken) if any(camera) else None
+
+
+def groups(prints: Sequence[Fingerprint]) -> list[list[int]]:
+    """The indices of photos that must share a split, alone or together."""
+    sets = DisjointSet(range(len(prints)))
+    for first, second in itertools.chain(_copies(prints), _bursts(prints), _frames(prints)):
+        sets.merge(first, second)
+    return sorted(sorted(group) for group in sets.subsets())
+
+
+def _copies(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
+    looks = np.array([p.look for p in prints], dtype=np.uint64)
+    distinct, first, inverse = np.unique(looks, return_index=True, return_inverse=True)
+    yield from enumerate(first[inverse].tolist())
+    for index, look in enumerate(distinct):
+        near = np.bitwise_count(distinct[:index] ^ look) <= ALIKE_BITS
+        yield from ((int(first[index]), other) for other in first[:index][near].tolist())
+
+
+def _bursts(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
+    shots = sorted((*p.shot, index) for index, p in enumerate(prints) if p.shot)
+    for (camera, taken, index), (next_camera, next_taken, following) in itertools.pairwise(shots):
+        if camera == next_camera and (next_taken - taken).total_seconds() <= BURST_SECONDS:
+            yield index, following
+
+
+def _frames(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
+    first: dict[str, int] = {}
+    return ((first.setdefault(p.video, i), i) for i, p in enumerate(prints) if p.video)

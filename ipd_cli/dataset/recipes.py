@@ -1,0 +1,55 @@
+"""How a dataset is made. Flags override ./datasets.toml, which overrides the packaged one."""
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from ipd_cli.boxes import Kind
+from ipd_cli.dataset.store import Split
+from ipd_cli.errors import UsageError
+from ipd_cli.schema import Strict, parse, read_toml
+
+PACKAGED = Path(__file__).with_name("datasets.toml")
+LOCAL = Path("datasets.toml")
+
+
+@dataclass(frozen=True)
+class Recipe(Strict):
+    people: Kind
+    images: Path | None = None
+    labels: Path | None = None
+    synthetic: NonNegativeInt = 0  # how many pictures to draw
+    detector: str | None = None
+    min_people: PositiveInt = 1  # in an unlabelled photo
+    split: dict[Split, NonNegativeFloat] = field(
+        default_factory=lambda: {"train": 70, "val": 15, "test": 15}
+    )
+    seed: NonNegativeInt = 0
+    terms: str = ""
+
+    @property
+    def sources(self) -> dict[str, str]:
+        values = ((setting.name, getattr(self, setting.name)) for setting in fields(self))
+        return {name: str(value) for name, value in values if isinstance(value, Path)}
+
+
+def load_recipe(name: str, flags: dict[str, Any]) -> Recipe:
+    known = read_toml(PACKAGED)
+    local = read_toml(LOCAL) if LOCAL.is_file() else {}
+    given = {key: value for key, value in flags.items() if value is not None}
+    if not isinstance(local.get(name, {}), dict):
+        raise UsageError(f"{LOCAL}: {name} should be a table, headed [{name}].")
+    values = known.get(name, {}) | local.get(name, {}) | given
+    if not values.keys() & {"images", "synthetic"}:
+        raise UsageError(
+            f"Say where the photos of {name} are with --images, or name a recipe: "
+            f"{', '.join(known)}."
+        )
+    if "people" not in values:
+        raise UsageError("Say what the boxes show: --people faces or --people bodies.")
+    recipe = parse(Recipe, values, f"{LOCAL}, [{name}]" if name in local else name)
+    if not recipe.split.get("train"):
+        raise UsageError(f"{LOCAL}, [{name}]: split needs a share for train.")
+    return recipe

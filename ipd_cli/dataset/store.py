@@ -1,0 +1,173 @@
+"""A dataset on disk: dataset.json, photos.csv, people.csv, skipped.csv and images/."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from ipd_cli.boxes import Boxes, Flags, Kind, Size, as_boxes, sides
+from ipd_cli.errors import IpdError
+from ipd_cli.files import newest
+from ipd_cli.schema import parse_versioned, versioned, write_json
+from ipd_cli.tables import Row, read_table, write_table
+
+Split: TypeAlias = Literal["train", "val", "test"]
+
+FORMAT = 1
+HOME = Path("datasets")
+MARKER = "dataset.json"
+SPLITS: tuple[Split, ...] = get_args(Split)
+CORNERS = ("x1", "y1", "x2", "y2")
+PEOPLE_COLUMNS = ("image", *CORNERS, "important", "split")
+PHOTO_COLUMNS = ("image", "width", "height", "sha256", "source")
+
+
+@dataclass(frozen=True)
+class About:
+    """The contents of dataset.json."""
+
+    name: str
+    people: Kind
+    detector: str
+    seed: int = 0
+    synthetic: bool = False
+    terms: str = ""  # credit and licence, which pass to every model trained on the set
+    sources: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({'synthetic ' if self.synthetic else ''}{self.people})"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Record:
+    """One photo and its people."""
+
+    name: str  # the path under images/, with forward slashes
+    path: Path
+    size: Size
+    digest: str  # SHA-256 of the file that the boxes were made for
+    kind: Kind
+    boxes: Boxes
+    important: Flags | None  # None: unlabelled. All false: nobody stands out.
+    split: Split
+    source: str = ""
+
+    @property
+    def targets(self) -> list[int]:
+        """The indices of the important people."""
+        return [] if self.important is None else np.flatnonzero(self.important).tolist()
+
+    @property
+    def has_lead(self) -> bool:
+        return bool(self.targets)
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    item: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    folder: Path
+    about: About
+    records: list[Record]
+
+    def labelled(self, split: Split) -> list[Record]:
+        return [r for r in self.records if r.split == split and r.important is not None]
+
+    def unlabelled(self) -> list[Record]:
+        return [r for r in self.records if r.split == "train" and r.important is None]
+
+    def counts(self) -> dict[str, int]:
+        labelled = Counter(r.split for r in self.records if r.important is not None)
+        return {
+            "labelled_train": labelled["train"],
+            "unlabelled": len(self.unlabelled()),
+            "val": labelled["val"],
+            "test": labelled["test"],
+        }
+
+
+def find_dataset(name_or_folder: str | None) -> Path:
+    """The folder of the named dataset or, without a name, of the newest."""
+    if not name_or_folder:
+        if folder := newest(HOME, MARKER):
+            return folder
+        raise IpdError(f"There is no dataset in {HOME}/. Make one with: ipd build-dataset demo")
+    for folder in (Path(name_or_folder), HOME / name_or_folder):
+        if (folder / MARKER).is_file():
+            return folder
+    raise IpdError(
+        f"{name_or_folder} is not a dataset: neither it nor {HOME / name_or_folder} holds a "
+        f"{MARKER}. Make one with ipd build-dataset."
+    )
+
+
+def read_dataset(folder: Path) -> Dataset:
+    about = parse_versioned(About, (folder / MARKER).read_bytes(), FORMAT, folder / MARKER)
+    photos = {
+        row.text("image"): row for row in read_table(folder / "photos.csv", PHOTO_COLUMNS).rows
+    }
+    people: defaultdict[str, list[_Person]] = defaultdict(list)
+    for row in read_table(folder / "people.csv", PEOPLE_COLUMNS).rows:
+        if row.text("image") not in photos:
+            raise row.error("image", "is not in photos.csv; add photos with ipd build-dataset")
+        if row.text("split") not in SPLITS:
+            raise row.error("split", "should be train, val or test")
+        box = [row.number(corner) for corner in CORNERS]
+        people[row.text("image")].append((box, row.flag("important"), row.text("split")))
+    records = [_record(folder, about.people, photos[name], rows) for name, rows in people.items()]
+    return Dataset(folder, about, records)
+
+
+_Person: TypeAlias = tuple[list[float], bool | None, str]
+
+
+def _record(folder: Path, kind: Kind, photo: Row, people: list[_Person]) -> Record:
+    name = photo.text("image")
+    corners, flags, splits = zip(*people, strict=True)
+    boxes = as_boxes(corners)
+    if len(set(splits)) > 1 or len({flag is None for flag in flags}) > 1 or sides(boxes).min() <= 0:
+        raise IpdError(
+            f"{folder / 'people.csv'}: the rows of {name} need boxes with an area, one split, "
+            "and a label in all or none of them."
+        )
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise photo.error("image", "lies outside the dataset")
+    return Record(
+        name=name,
+        path=folder / "images" / name,
+        size=(int(photo.number("width")), int(photo.number("height"))),
+        digest=photo.text("sha256"),
+        kind=kind,
+        boxes=boxes,
+        important=None if flags[0] is None else np.array(flags),
+        split=splits[0],
+        source=photo.text("source"),
+    )
+
+
+def read_skipped(folder: Path) -> list[Skipped]:
+    rows = read_table(folder / "skipped.csv", ("item", "reason")).rows
+    return [Skipped(row.text("item"), row.text("reason")) for row in rows]
+
+
+def write_tables(
+    folder: Path, about: About, records: Sequence[Record], skipped: Iterable[Skipped]
+) -> None:
+    people = (
+        (r.name, *box, None if r.important is None else bool(r.important[index]), r.split)
+        for r in records
+        for index, box in enumerate(r.boxes.tolist())
+    )
+    photos = ((r.name, *r.size, r.digest, r.source) for r in records)
+    write_table(folder / "people.csv", PEOPLE_COLUMNS, people)
+    write_table(folder / "photos.csv", PHOTO_COLUMNS, photos)
+    write_table(folder / "skipped.csv", ("item", "reason"), ((s.item, s.reason) for s in skipped))
+    write_json(folder / MARKER, versioned(about, FORMAT))

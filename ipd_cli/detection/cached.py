@@ -1,0 +1,48 @@
+"""Detection that is done once per photo, however often a build is run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ipd_cli import __version__
+from ipd_cli.boxes import Boxes, Kind, as_boxes
+from ipd_cli.cache import Cache
+from ipd_cli.detection import Detector, find_people, load_detector
+from ipd_cli.files import digest_of, file_digest
+from ipd_cli.photos import Photo
+
+
+@dataclass
+class CachedDetector:
+    """The detector itself is loaded only when some photo is not in the cache."""
+
+    name: str
+    kind: Kind
+    device: str = "auto"
+    cache: Cache = field(default_factory=lambda: Cache("detections"))
+
+    @cached_property
+    def detector(self) -> Detector:
+        return load_detector(self.name, self.kind, self.device)
+
+    @cached_property
+    def identity(self) -> str:
+        weights = file_digest(Path(self.name)) if Path(self.name).is_file() else self.name
+        return digest_of(weights, self.kind, __version__)
+
+    def __call__(self, photos: Mapping[str, Photo]) -> dict[str, Boxes]:
+        """The people in each photo, both keyed by the digest of the photo's file."""
+        people = {
+            digest: as_boxes(np.frombuffer(stored))
+            for digest in photos
+            if (stored := self.cache.get(digest_of(digest, self.identity))) is not None
+        }
+        if new := [digest for digest in photos if digest not in people]:
+            found = find_people(self.detector, [photos[digest] for digest in new])
+            for digest, boxes in zip(new, found, strict=True):
+                self.cache.put(digest_of(digest, self.identity), boxes.tobytes())
+                people[digest] = boxes
+        return people
