@@ -1,0 +1,72 @@
+"""mAP and CMC as this literature defines them, in percent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_cli.boxes import Scores
+
+CMC_RANKS = 20
+RESAMPLES = 2000
+
+# Each important person's index among a photo's scores, or None if the detector missed them.
+Targets: TypeAlias = Sequence[int | None]
+Interval: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Metrics:
+    mAP: float
+    top1: float
+    cmc: list[float]
+    mAP_first: float  # counting only the first important person listed, as the 2020 paper does
+    intervals: dict[str, Interval]  # 95 %, by resampling photos
+    cmc_intervals: list[Interval]
+
+
+def target_ranks(scores: Scores, targets: Targets) -> NDArray[np.float64]:
+    """The important people's ranks, rising from 1. Ties count against them; a miss is infinite."""
+    important = np.isin(np.arange(len(scores)), [t for t in targets if t is not None])
+    ranks = np.flatnonzero(important[np.lexsort((important, -scores))]) + 1
+    return np.append(ranks, np.full(len(targets) - len(ranks), np.inf))
+
+
+def average_precision(scores: Scores, targets: Targets) -> float:
+    """Trapezoid AP: one important person scores 1 at rank 1, and 1 / 2r at any other rank r."""
+    ranks = target_ranks(scores, targets)
+    hits = np.arange(1, len(ranks) + 1)
+    before = np.where(ranks == 1, 1, (hits - 1) / np.maximum(ranks - 1, 1))
+    return float(np.mean((before + hits / ranks) / 2))
+
+
+def mean_average_precision(scores: Sequence[Scores], targets: Sequence[Targets]) -> float:
+    """`measure(...).mAP`, without the cost of the intervals."""
+    photos = zip(scores, targets, strict=True)
+    return 100 * float(np.mean([average_precision(s, t) for s, t in photos if len(t)]))
+
+
+def measure(scores: Sequence[Scores], targets: Sequence[Targets]) -> Metrics:
+    """Over the photos that have an important person, of which there must be some."""
+    photos = [(s, t) for s, t in zip(scores, targets, strict=True) if len(t)]
+    best = np.array([target_ranks(s, t)[0] for s, t in photos])
+    per_photo = 100 * np.column_stack(
+        [
+            [average_precision(s, t) for s, t in photos],
+            [average_precision(s, t[:1]) for s, t in photos],
+            best[:, None] <= np.arange(1, CMC_RANKS + 1),
+        ]
+    )
+    mean_ap, first, *cmc = per_photo.mean(axis=0).tolist()
+    ap_interval, first_interval, *cmc_intervals = bootstrap(per_photo)
+    intervals = {"mAP": ap_interval, "top1": cmc_intervals[0], "mAP_first": first_interval}
+    return Metrics(mean_ap, cmc[0], cmc, first, intervals, cmc_intervals)
+
+
+def bootstrap(per_photo: NDArray[np.float64]) -> list[Interval]:
+    """The percentile interval of each column's mean."""
+    count, random = len(per_photo), np.random.default_rng(0)
+    means = [per_photo[random.integers(count, size=count)].mean(axis=0) for _ in range(RESAMPLES)]
+    return [(low, high) for low, high in np.percentile(means, (2.5, 97.5), axis=0).T.tolist()]

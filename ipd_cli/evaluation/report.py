@@ -1,0 +1,62 @@
+"""The files of an evaluation: metrics.json, scores.csv and cmc.png."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ipd_cli.charts import chart
+from ipd_cli.dataset.store import CORNERS
+from ipd_cli.evaluation.evaluate import Evaluation
+from ipd_cli.evaluation.metrics import CMC_RANKS, Metrics
+from ipd_cli.model.calibration import sigmoid
+from ipd_cli.schema import write_json
+from ipd_cli.tables import write_table
+
+FORMAT = 1
+BASELINE_TITLES = {"largest": "Largest box", "central": "Most central box"}
+
+
+def summary(evaluation: Evaluation) -> dict[str, Any]:
+    return {
+        "photos": evaluation.photos,
+        "photos_without_lead": len(evaluation.records) - evaluation.photos,
+        "detected": evaluation.detected,
+        **asdict(evaluation.metrics),
+        "baselines": {name: asdict(metrics) for name, metrics in evaluation.baselines.items()},
+    }
+
+
+def rankings(evaluation: Evaluation) -> dict[str, Metrics]:
+    """The model and its baselines, by the names that people read."""
+    baselines = {BASELINE_TITLES[name]: metrics for name, metrics in evaluation.baselines.items()}
+    return {"Model": evaluation.metrics, **baselines}
+
+
+def write_report(folder: Path, evaluation: Evaluation, title: str, context: dict[str, Any]) -> None:
+    columns = ("image", *CORNERS, "important", "rank", "score", "logit")
+    write_table(folder / "scores.csv", columns, _people(evaluation))
+    _plot_cmc(folder / "cmc.png", evaluation, title)
+    write_json(folder / "metrics.json", {"format": FORMAT, **context, **summary(evaluation)})
+
+
+def _people(evaluation: Evaluation) -> Iterator[tuple[object, ...]]:
+    photos = zip(evaluation.records, evaluation.targets, evaluation.logits, strict=True)
+    for record, targets, logits in photos:
+        for rank, index in enumerate(np.argsort(-logits, kind="stable").tolist(), 1):
+            box, logit = record.boxes[index].tolist(), float(logits[index])
+            yield record.name, *box, index in targets, rank, round(sigmoid(logit), 6), logit
+
+
+def _plot_cmc(path: Path, evaluation: Evaluation, title: str) -> None:
+    ranks = range(1, CMC_RANKS + 1)
+    with chart(path, title) as (axes,):
+        for name, metrics in rankings(evaluation).items():
+            (line,) = axes.plot(ranks, metrics.cmc, label=f"{name} (mAP {metrics.mAP:.1f})")
+            low, high = zip(*metrics.cmc_intervals, strict=True)
+            axes.fill_between(ranks, low, high, color=line.get_color(), alpha=0.12, linewidth=0)
+        axes.set(xlabel="k", ylabel="Photos with an important person in the top k (%)")
+        axes.set(xticks=[1, 2, 3, 4, 5, 10, 15, 20], xlim=(1, CMC_RANKS))
+        axes.legend(loc="lower right", title="Bands: 95 % intervals")

@@ -1,0 +1,94 @@
+"""The frozen DINOv2-S: one pass per photo, whatever its boxes."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ipd_cli.devices import has_fast_bfloat16
+from ipd_cli.files import digest_of
+from ipd_cli.hub import timm_model
+from ipd_cli.model.config import NetworkConfig
+
+NAME = "vit_small_patch14_reg4_dinov2.lvd142m"
+PATCH = 14  # pixels
+CHANNELS = 384
+HEADS = 6
+PREFIX = 5  # the class token and 4 registers come before the patches
+VERSION = 1  # of what `Backbone` computes; cached maps of other versions are not used
+
+
+class FeatureMap(NamedTuple):
+    """In float16 on the CPU, so that a map from the cache equals a fresh one."""
+
+    scene: Tensor  # (channels,), the class token
+    patches: Tensor  # (rows, columns, channels)
+    attention: Tensor  # (rows, columns, maps), where the class and register tokens look; 1 is even
+
+
+class Backbone:
+    def __init__(self, config: NetworkConfig, device: torch.device) -> None:
+        self.config = config
+        self.device = device
+        self.dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+        self.identity = digest_of(
+            VERSION, NAME, config.patches, config.attention_layers, str(self.dtype)
+        )
+
+    @cached_property
+    def vit(self) -> Any:
+        """Loaded on first use, so work on cached maps never pays for it."""
+        vit = timm_model(NAME, dynamic_img_size=True)
+        for module in vit.modules():
+            # Autocast would convert these for every photo. The residual stream stays in float32.
+            if isinstance(module, torch.nn.Linear):
+                module.to(self.dtype)
+        return vit.eval().requires_grad_(False).to(self.device)
+
+    def pixels(self, image: Image.Image) -> Tensor:
+        """The photo resized to a whole number of patches, as (height, width, 3) bytes."""
+        patches = self.config.patches
+        rows = min(patches, max(1, round(math.sqrt(patches * image.height / image.width))))
+        columns = min(patches, max(1, round(math.sqrt(patches * image.width / image.height))))
+        resized = image.resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
+        return torch.from_numpy(np.array(resized))
+
+    @torch.no_grad()
+    def __call__(self, pixels: Tensor) -> FeatureMap:
+        vit, maps = self.vit, []
+        mean, std = (
+            torch.tensor(vit.pretrained_cfg[k], device=self.device) for k in ("mean", "std")
+        )
+        image = ((pixels.to(self.device) / 255 - mean) / std).permute(2, 0, 1)
+        hooks = [
+            block.attn.qkv.register_forward_hook(
+                lambda _, __, qkv: maps.append(_prefix_attention(qkv))
+            )
+            for block in vit.blocks[-self.config.attention_layers :]
+        ]
+        try:
+            with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
+                tokens = vit.forward_features(image[None])[0]
+        finally:
+            for hook in hooks:
+                hook.remove()
+        grid = pixels.shape[0] // PATCH, pixels.shape[1] // PATCH
+        patches = tokens[PREFIX:].unflatten(0, grid)
+        attention = torch.cat(maps).T.unflatten(0, grid)
+        parts = tokens[0], patches, attention
+        return FeatureMap(
+            *(part.to("cpu", torch.float16, copy=True).contiguous() for part in parts)
+        )
+
+
+def _prefix_attention(qkv: Tensor) -> Tensor:
+    """The prefix tokens' rows of a layer's attention, which fused kernels never return."""
+    queries, keys, _ = qkv[0].unflatten(1, (3, HEADS, -1)).permute(1, 2, 0, 3)
+    with torch.autocast(qkv.device.type, enabled=False):
+        logits = queries[:, :PREFIX].float() @ keys.float().mT / math.sqrt(keys.shape[2])
+    attention = logits.softmax(dim=2)[..., PREFIX:]  # (HEADS, PREFIX, patches)
+    return attention.flatten(0, 1) * attention.shape[2]

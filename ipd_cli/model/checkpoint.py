@@ -1,0 +1,114 @@
+"""model.safetensors: the trained weights, and a card that rebuilds and describes the model."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from ipd_cli.boxes import Kind
+from ipd_cli.errors import IpdError
+from ipd_cli.files import newest, replacing
+from ipd_cli.model.calibration import Calibration
+from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.network import Point
+from ipd_cli.schema import parse_versioned, versioned
+
+FORMAT = 1
+FILENAME = "model.safetensors"
+BUNDLED = Path(__file__).with_name("bundled.safetensors")
+RUNS = Path("runs")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A dataset that the model has learnt from."""
+
+    name: str
+    people: Kind
+    detector: str
+    synthetic: bool
+    terms: str
+
+
+@dataclass(frozen=True)
+class Card:
+    network: NetworkConfig
+    origins: list[Origin]
+    calibrations: dict[Kind, Calibration] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)  # preset, method, best epoch and so on
+    seen: list[str] = field(default_factory=list)  # `seen_mark` of each photo learnt with labels
+    notice: str = (
+        "The terms of each origin apply to this model. For a model without them, run "
+        "ipd build-dataset on photos of your own and then ipd train, without --init."
+    )
+
+    def detector(self, kind: Kind) -> str:
+        return [origin.detector for origin in self.origins if origin.people == kind][-1]
+
+    @property
+    def synthetic(self) -> bool:
+        return all(origin.synthetic for origin in self.origins)
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    card: Card
+    network: Point
+
+    @property
+    def name(self) -> str:
+        if self.path == BUNDLED:
+            return "bundled"
+        return str(self.path.parent if self.path.name == FILENAME else self.path)
+
+    def calibration(self, kind: Kind) -> Calibration:
+        if kind not in self.card.calibrations:
+            known = " and ".join(self.card.calibrations)
+            raise IpdError(
+                f"The model {self.name} knows {known}, not {kind}. Use a model trained on {kind}."
+            )
+        return self.card.calibrations[kind]
+
+
+def seen_mark(digest: str) -> str:
+    """Enough of a photo's digest for evaluation to recognise a training photo."""
+    return digest[:12]
+
+
+def find_model(name: str | Path) -> Path:
+    """The file meant by "bundled", "latest", a run's name or folder, or the file's own path."""
+    if name == "bundled":
+        return BUNDLED
+    if name == "latest":
+        if run := newest(RUNS, FILENAME):
+            return run / FILENAME
+        raise IpdError(f"There is no run in {RUNS}/. Run ipd train, or use --model bundled.")
+    for path in (Path(name), Path(name, FILENAME), RUNS / name / FILENAME):
+        if path.is_file():
+            return path
+    raise IpdError(f"There is no model at {name}. Name a run's folder, bundled or latest.")
+
+
+def save_model(path: Path, card: Card, network: Point) -> None:
+    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    with replacing(path) as temporary:
+        temporary.write_bytes(save(weights, {"ipd": json.dumps(versioned(card, FORMAT))}))
+
+
+def load_model(name: str | Path, device: torch.device) -> Model:
+    path = find_model(name)
+    try:
+        with safe_open(path, "pt") as file:
+            card = parse_versioned(Card, (file.metadata() or {}).get("ipd", ""), FORMAT, path)
+            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        with torch.device("meta"):
+            network = Point(card.network)
+        network.load_state_dict(weights, assign=True)
+    except (SafetensorError, RuntimeError) as error:
+        raise IpdError(f"{path} is damaged or was not written by ipd.") from error
+    return Model(path, card, network.to(device).eval())

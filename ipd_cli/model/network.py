@@ -1,0 +1,80 @@
+"""The whole network: encode people and scenes, relate the people, classify each."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ipd_cli.boxes import Scores
+from ipd_cli.model.batch import Batch, Sample
+from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.pooled import PooledEncoder
+from ipd_cli.model.relation import RelationBlock
+from ipd_cli.streams import batched
+
+
+class Point(nn.Module):
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.encoder = PooledEncoder(config)
+        self.relations = nn.ModuleList(
+            RelationBlock(config.width, config.heads) for _ in range(config.blocks)
+        )
+        self.classifier = _classifier(config)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """(B, N) logits of "important", meaningless at padding. Their sigmoid is the paper's z+."""
+        return self.classify(self.relate(batch))
+
+    def relate(self, batch: Batch) -> Tensor:
+        """(B, N, width) features of each person among the others."""
+        people, scenes = self.encoder(batch)  # (P, width), (B, width)
+        people = F.embedding(batch.rows, people)  # indexing, but with a repeatable gradient
+        for block in self.relations:
+            people = block(people, scenes, batch.mask)
+        return people
+
+    def classify(self, people: Tensor) -> Tensor:
+        unimportant, important = self.classifier(people.flatten(0, 1)).float().unbind(1)
+        return (important - unimportant).view(people.shape[:2])
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Without dropout, augmentation or gradients, until the block ends."""
+        was_training = self.training
+        try:
+            with torch.no_grad():
+                self.eval()
+                yield
+        finally:
+            self.train(was_training)
+
+    def train(self, mode: bool = True) -> Self:
+        """Batch-norm statistics stay frozen, so nobody's features depend on the batch."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
+                module.eval()
+        return self
+
+
+def _classifier(config: NetworkConfig) -> nn.Sequential:
+    first, last = nn.Linear(config.width, config.hidden), nn.Linear(config.hidden, 2)
+    if config.norm == "batch":
+        return nn.Sequential(first, nn.BatchNorm1d(config.hidden), last)
+    return nn.Sequential(nn.LayerNorm(config.width), first, nn.GELU(), last)
+
+
+def predict_logits(network: Point, samples: Iterable[Sample]) -> Iterator[Scores]:
+    """The logits of each photo's people. Rank on these: saturated probabilities tie."""
+    for some in batched(samples, network.encoder.photos_at_once):
+        with network.evaluating():
+            logits = network(Batch.of(some).to(network.device)).cpu().double().numpy()
+        yield from (row[: len(sample.people)] for row, sample in zip(logits, some, strict=True))

@@ -1,0 +1,1 @@
+"""Semi-supervised training, after Hong, Li and Zheng (CVPR 2020)."""

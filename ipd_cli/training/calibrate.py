@@ -1,0 +1,63 @@
+"""Fitting a model's confidence and thresholds on validation photos."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from ipd_cli.boxes import Flags, Scores
+from ipd_cli.dataset.store import Record
+from ipd_cli.model.calibration import Calibration, SubjectCurve
+
+UNCALIBRATED = SubjectCurve(slope=1, intercept=0)  # the top person's own probability
+
+
+def calibrate(
+    logits: Sequence[Scores], records: Sequence[Record], prior: Calibration
+) -> Calibration:
+    """Few photos move the prior little. A prior without a subject curve does not get one."""
+    rows = []
+    for scores, record in zip(logits, records, strict=True):
+        if len(scores) > 1:  # a lone person's verdict is not the model's to give
+            first, second = np.argsort(-scores)[:2].tolist()
+            both = {first, second} <= set(record.targets)
+            rows.append((scores[first], scores[first] - scores[second], record.has_lead, both))
+    tops, gaps, *flags = np.reshape(rows, (-1, 4)).T
+    has_lead, is_pair = np.array(flags, dtype=bool)
+    pair_gap = -best_threshold(-gaps[has_lead], is_pair[has_lead], -prior.pair_gap)
+    if prior.subject is None:
+        return Calibration(None, pair_gap)
+    curve = fit_curve(tops, has_lead, prior.subject)
+    confidences = np.array([curve.confidence(top) for top in tops])
+    threshold = best_threshold(confidences, has_lead, prior.subject.threshold)
+    return Calibration(replace(curve, threshold=threshold), pair_gap)
+
+
+def fit_curve(tops: NDArray[np.float64], has_lead: Flags, prior: SubjectCurve) -> SubjectCurve:
+    """Logistic regression with a Gaussian prior, whose weight is that of a few photos."""
+    from scipy.optimize import minimize
+
+    inputs = np.column_stack([tops, np.ones(len(tops))])
+    centre, precision = np.array([prior.slope, prior.intercept]), np.array([4.0, 1.0])
+
+    def cost(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        logits, pull = inputs @ weights, precision * (weights - centre)
+        value = (np.logaddexp(0, logits) - has_lead * logits).sum() + pull @ (weights - centre) / 2
+        return value, inputs.T @ (expit(logits) - has_lead) + pull
+
+    slope, intercept = minimize(cost, centre, jac=True, bounds=[(0.01, None), (None, None)]).x
+    return SubjectCurve(float(slope), float(intercept))
+
+
+def best_threshold(values: NDArray[np.float64], truth: Flags, default: float) -> float:
+    """The threshold at which `values >= threshold` is right most often.
+
+    It must beat the default by more than a coin would on the photos where the two disagree.
+    """
+    distinct = np.unique(values)
+    thresholds = np.append(default, (distinct[1:] + distinct[:-1]) / 2)
+    right = (values >= thresholds[:, None]) == truth
+    gain = right.sum(axis=1) - right[0].sum() - np.sqrt((right != right[0]).sum(axis=1))
+    return float(thresholds[gain.argmax()])

@@ -1,0 +1,88 @@
+"""A run on disk: its settings, its photos, its history and the state to resume from."""
+
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import torch
+
+from ipd_cli.errors import IpdError
+from ipd_cli.files import replacing
+from ipd_cli.schema import parse_versioned, versioned, write_json
+from ipd_cli.tables import write_table
+from ipd_cli.training.config import TrainConfig
+from ipd_cli.training.data import Division
+
+History: TypeAlias = list[dict[str, float]]  # a row per epoch
+
+FORMAT = 1
+MARKER = "config.json"
+LOSSES = ("labelled_loss", "listwise_loss", "unlabelled_loss")
+HISTORY_COLUMNS = ("epoch", "val_mAP", *LOSSES, "lambda", "learning_rate", "seconds")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The contents of config.json."""
+
+    config: TrainConfig
+    datasets: list[str]  # absolute paths
+    data_digest: str
+
+
+def read_plan(folder: Path) -> Plan:
+    if not (folder / MARKER).is_file():
+        raise IpdError(f"{folder} is not a run: it holds no {MARKER}.")
+    return parse_versioned(Plan, (folder / MARKER).read_bytes(), FORMAT, folder / MARKER)
+
+
+def own_dataset(folder: Path) -> str | None:
+    """The first dataset that a run was trained on; None for a model that is in no run."""
+    return read_plan(folder).datasets[0] if (folder / MARKER).is_file() else None
+
+
+def write_plan(folder: Path, plan: Plan, division: Division) -> None:
+    write_json(folder / MARKER, versioned(plan, FORMAT))
+    rows = ((str(record.path), record.digest, role) for role, record in division.roles())
+    write_table(folder / "photos.csv", ("image", "sha256", "role"), rows)
+
+
+def save_state(folder: Path, state: dict[str, Any]) -> None:
+    with replacing(folder / "state.pt") as temporary, temporary.open("wb") as file:
+        torch.save(state, file)
+    rows = ([row.get(column) for column in HISTORY_COLUMNS] for row in state["history"])
+    write_table(folder / "history.csv", HISTORY_COLUMNS, rows)
+
+
+def load_state(folder: Path) -> dict[str, Any] | None:
+    """None if no epoch has finished."""
+    path = folder / "state.pt"
+    if not path.is_file():
+        return None
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
+        raise IpdError(f"{path} is damaged. Delete it to resume from the first epoch.") from error
+
+
+def best_epoch(history: History) -> dict[str, float]:
+    """Of equals, the later has had more of the schedule."""
+    return max(reversed(history), key=lambda row: row["val_mAP"])
+
+
+def plot_history(folder: Path, history: History) -> None:
+    from ipd_cli.charts import chart
+
+    best = best_epoch(history)
+    with chart(folder / "curves.png", folder.name, panels=2) as (losses, quality):
+        for name in LOSSES:
+            if points := [(row["epoch"], row[name]) for row in history if name in row]:
+                losses.plot(*zip(*points, strict=True), label=name.removesuffix("_loss"))
+        losses.set(xlabel="Epoch", ylabel="Loss, before weighting")
+        quality.plot([row["epoch"] for row in history], [row["val_mAP"] for row in history])
+        quality.plot(best["epoch"], best["val_mAP"], "o", label="saved model")
+        quality.set(xlabel="Epoch", ylabel="Validation mAP")
+        for axes in (losses, quality):
+            axes.locator_params(axis="x", integer=True)
+            axes.legend()
