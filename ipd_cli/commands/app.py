@@ -1,0 +1,54 @@
+"""The `ipd` program: its commands, and how their failures reach the user."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from ipd_cli import __version__
+from ipd_cli.commands import annotate, build_dataset, evaluate, train
+from ipd_cli.commands.console import reporting, say
+from ipd_cli.errors import IpdError, UsageError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("annotate")(annotate.run)
+app.command("build-dataset")(build_dataset.run)
+app.command("train")(train.run)
+app.command("eval")(evaluate.run)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ipd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find the most important people in a photo. Start with: ipd annotate photo.jpg"""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        with reporting():
+            app(arguments, prog_name="ipd")
+    except IpdError as error:
+        say(f"Error: {error}", "red")
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        say(f"Error: {where}{error.strerror or error}.", "red")
+        sys.exit(1)

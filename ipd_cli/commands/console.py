@@ -1,0 +1,102 @@
+"""Results go to stdout; progress and messages go to stderr. Users' text is never markup."""
+
+import json
+import logging
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from ipd_cli import progress
+
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+QUIET_SECONDS = 30  # between progress lines in a log file
+
+
+def say(message: str, style: str | None = None) -> None:
+    err.print(printable(message), style=style)
+
+
+def show(result: str) -> None:
+    out.print(printable(result))
+
+
+def printable(text: str) -> str:
+    """File names may hold terminal escapes, or bytes that are not text."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def suggest(*words: object) -> None:
+    say(f"Next: {shlex.join(['ipd', *map(str, words)])}")
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """The first column is text, and the others are numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, column in enumerate(columns):
+        table.add_column(column, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(printable(str(cell)) for cell in row))
+    out.print(table)
+
+
+def plural(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else None)
+
+
+def _bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
+    columns = TextColumn(description, markup=False), BarColumn(), MofNCompleteColumn()
+    bar = Progress(
+        *columns,
+        TimeRemainingColumn(),
+        TextColumn("left"),
+        console=err,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),  # results that go to a pipe must stay there
+        speed_estimate_period=600,
+        disable=not err.is_terminal,
+    )
+    with bar:
+        bar.add_task(description, total=total)
+        (task,) = bar.tasks
+        spoken = bar.get_time()
+        for item in items:
+            yield item
+            bar.advance(task.id)
+            if bar.disable and bar.get_time() - spoken > QUIET_SECONDS:
+                spoken = bar.get_time()
+                left = f" of {total}, {TimeRemainingColumn().render(task)} left" if total else ""
+                say(f"{description}: {task.completed:.0f}{left}")
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show the library's messages and progress."""
+    logger, handler = logging.getLogger("ipd_cli"), _Messages()
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    logger.addHandler(handler)
+    token = progress.display.set(_bar)
+    try:
+        yield
+    finally:
+        progress.display.reset(token)
+        logger.removeHandler(handler)
+        logger.propagate = True

@@ -1,0 +1,42 @@
+"""What `ipd` says of a photo."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ipd_cli.boxes import Boxes, Scores, Size
+from ipd_cli.model.calibration import Calibration, sigmoid
+
+
+@dataclass(frozen=True)
+class Person:
+    box: tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels of the upright photo
+    score: float  # the chance that this person is important
+    important: bool  # the lead, or one of a leading pair
+
+
+@dataclass(frozen=True)
+class Prediction:
+    width: int
+    height: int
+    has_subject: bool
+    confidence: float | None  # the chance that somebody stands out
+    people: tuple[Person, ...]  # most important first, even when nobody stands out
+
+    @classmethod
+    def of(cls, size: Size, boxes: Boxes, logits: Scores, calibration: Calibration) -> "Prediction":
+        verdict = calibration.verdict(logits)
+        people = tuple(
+            Person(tuple(boxes[i].tolist()), round(sigmoid(logits[i]), 4), rank < verdict.leads)
+            for rank, i in enumerate(np.argsort(-logits, kind="stable"))
+        )
+        confidence = None if verdict.confidence is None else round(verdict.confidence, 4)
+        return cls(*size, verdict.leads > 0, confidence, people)
+
+    @property
+    def leads(self) -> tuple[Person, ...]:
+        return tuple(person for person in self.people if person.important)
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)

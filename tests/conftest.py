@@ -1,0 +1,89 @@
+import json
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from ipd_cli.commands.app import main
+from ipd_cli.dataset.build import build_dataset
+from ipd_cli.dataset.recipes import Recipe
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IPD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def empty_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs reference values and photos that cannot be redistributed (../shared)")
+    return SHARED
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """Call it to fail the test if anything looks up a host or connects from then on."""
+    attempts = []
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise OSError("the network is off")
+
+    def disconnect():
+        monkeypatch.setattr(socket, "getaddrinfo", refuse)
+        monkeypatch.setattr(socket.socket, "connect", refuse)
+
+    yield disconnect
+    assert not attempts
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory, private_cache):
+    folder = tmp_path_factory.mktemp("datasets") / "demo"
+    return build_dataset("demo", Recipe("faces", synthetic=50), folder).dataset
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def json(self):
+        (value,) = self.lines
+        return value
+
+
+@pytest.fixture
+def ipd(capsys):
+    """Runs the command in this process, and checks its exit code."""
+
+    def run(*arguments, code=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        outcome = Outcome(stop.value.code or 0, *capsys.readouterr())
+        assert outcome.code == code, outcome.err
+        return outcome
+
+    return run

@@ -1,0 +1,68 @@
+import csv
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import torch
+from hypothesis import strategies as st
+from PIL import Image
+from torch.nn.utils.rnn import pad_sequence
+
+from ipd_cli.boxes import as_boxes
+from ipd_cli.model.config import NetworkConfig
+from ipd_cli.training.config import TrainConfig
+
+ASSETS = Path(find_spec("ultralytics").origin).with_name("assets")
+TWO_MEN = ASSETS / "zidane.jpg"
+TWO_FACES = as_boxes([[550, 250, 680, 440], [900, 90, 1055, 290]])
+STREET = ASSETS / "bus.jpg"
+
+SMALL_NETWORK = NetworkConfig(patches=60, width=16, hidden=16, attention_layers=1)
+QUICK = TrainConfig(
+    network=SMALL_NETWORK,
+    epochs=3,
+    steps_per_epoch=4,
+    ramp_epochs=1,
+    labelled_batch=4,
+    unlabelled_batch=4,
+)
+
+
+def blotches(seed, size=(120, 90)):
+    """A picture that resembles those of no other seed, and itself at any size."""
+    cells = np.random.default_rng(seed).integers(256, size=(8, 8, 3), dtype=np.uint8)
+    return Image.fromarray(cells).resize(size, Image.Resampling.BICUBIC)
+
+
+def save(image, path, **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **options)
+    return Path(path)
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text, encoding="utf-8", newline="")
+    return Path(path)
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def padded(rows, dtype=torch.float32, padding=0):
+    """Ragged rows as a tensor and its mask."""
+    tensors = [torch.tensor(row, dtype=dtype) for row in rows]
+    mask = pad_sequence([torch.ones(len(row), dtype=torch.bool) for row in rows], batch_first=True)
+    return pad_sequence(tensors, batch_first=True, padding_value=padding), mask
+
+
+@st.composite
+def boxes_within(draw, size, min_count=1, max_count=8):
+    def interval(length):
+        start = draw(st.integers(0, length - 1))
+        return start, draw(st.integers(start + 1, length))
+
+    spans = [tuple(map(interval, size)) for _ in range(draw(st.integers(min_count, max_count)))]
+    return as_boxes([(x1, y1, x2, y2) for (x1, x2), (y1, y2) in spans])
