@@ -13,6 +13,7 @@ Kind: TypeAlias = Literal["faces", "bodies"]
 Margins: TypeAlias = tuple[float, float, float, float]  # left, up, right, down, in box sizes
 
 MAX_PEOPLE = 2000
+SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
 # POINT's exterior region: a person with their immediate surroundings.
 EXTERIOR: dict[Kind, Margins] = {"faces": (2.5, 1.5, 2.5, 5.5), "bodies": (0.5, 0.5, 0.5, 0.5)}
@@ -50,6 +51,32 @@ def rescale(boxes: Boxes, old: Size, new: Size) -> Boxes:
 def grow(boxes: Boxes, margins: Margins) -> Boxes:
     """Move each edge outwards by a multiple of the box's own width or height."""
     return boxes + np.tile(sides(boxes), 2) * margins * (-1, -1, 1, 1)
+
+
+def from_xywh(rects: Boxes) -> Boxes:
+    return np.hstack([rects[:, :2], rects[:, :2] + rects[:, 2:]])
+
+
+def to_xywh(boxes: Boxes) -> Boxes:
+    return np.hstack([boxes[:, :2], sides(boxes)])
+
+
+def from_cxcywh(rects: Boxes) -> Boxes:
+    return np.hstack([rects[:, :2] - rects[:, 2:] / 2, rects[:, :2] + rects[:, 2:] / 2])
+
+
+def to_cxcywh(boxes: Boxes) -> Boxes:
+    return np.hstack([centres(boxes), sides(boxes)])
+
+
+def turn_upright(boxes: Boxes, stored: Size, orientation: int) -> Boxes:
+    """From the pixels as a file stores them to the photo that its EXIF orientation shows."""
+    x1, y1, x2, y2 = boxes.T
+    if orientation in (2, 3, 7, 8):
+        x1, x2 = stored[0] - x2, stored[0] - x1
+    if orientation in (3, 4, 6, 7):
+        y1, y2 = stored[1] - y2, stored[1] - y1
+    return np.column_stack((y1, x1, y2, x2) if orientation in SIDEWAYS else (x1, y1, x2, y2))
 
 
 def iou(these: Boxes, those: Boxes) -> NDArray[np.float64]:

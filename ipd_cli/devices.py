@@ -23,6 +23,10 @@ def choose_device(name: str = "auto") -> torch.device:
     return device
 
 
+def reduced_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
+
+
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 runs in hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":

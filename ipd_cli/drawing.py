@@ -1,11 +1,13 @@
 """Drawing a prediction. The lead differs in light, weight and words, never in hue alone."""
 
+from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from ipd_cli.boxes import Boxes, Kind, Margins, as_boxes, grow, rescale
+from ipd_cli.boxes import Boxes, Kind, Margins, Size, as_boxes, grow, rescale
 from ipd_cli.prediction import Prediction
 
 Colour = tuple[int, int, int]
@@ -23,22 +25,55 @@ SPOTLIGHT: dict[Kind, Margins] = {"faces": (1.3, 0.8, 1.3, 4), "bodies": (0.2, 0
 
 def draw_prediction(image: Image.Image, prediction: Prediction, kind: Kind) -> Image.Image:
     """A marked copy of the photo, which may have been resized since the prediction."""
+    boxes = as_boxes([person.box for person in prediction.people])
+    leads = range(len(prediction.leads))
     size = prediction.width, prediction.height
-    boxes = rescale(as_boxes([person.box for person in prediction.people]), size, image.size)
-    leads = len(prediction.leads)
-    unit = max(0.7, max(image.size) / 1000)  # every stroke and letter is a multiple of this
-
-    picture = _spotlight(image, grow(boxes[:leads], SPOTLIGHT[kind])) if leads else image.copy()
-    frames = grow(boxes, FRAME[kind]).clip(0, np.tile(image.size, 2) - 1).tolist()
-    for rank, frame in reversed(list(enumerate(frames, 1))):
-        if rank <= leads:
-            _mark_lead(picture, frame, unit)
-        else:
-            _mark_other(picture, frame, unit, rank if rank <= NUMBERED and leads else None)
+    picture = draw_people(image, size, boxes, leads, kind, NUMBERED if leads else 0)
     if not leads:
         words = "Nobody stands out" if prediction.people else f"No {kind} found"
-        _tag(picture, words, (image.width / 2, image.height - 14 * unit), 20 * unit, WHITE, INK)
+        foot = image.width / 2, image.height - 14 * _unit(image)
+        _tag(picture, words, foot, 20 * _unit(image), WHITE, INK)
     return picture
+
+
+def draw_people(
+    image: Image.Image,
+    size: Size,
+    boxes: Boxes,
+    leads: Sequence[int],
+    kind: Kind,
+    numbered: int = 0,
+) -> Image.Image:
+    """A copy with the boxes, measured at `size`, marked; the first `numbered` show their rank."""
+    boxes = rescale(boxes, size, image.size)
+    picture = (
+        _spotlight(image, grow(boxes[list(leads)], SPOTLIGHT[kind])) if leads else image.copy()
+    )
+    frames = grow(boxes, FRAME[kind]).clip(0, np.tile(image.size, 2) - 1).tolist()
+    for index, frame in reversed(list(enumerate(frames))):
+        if index not in leads:
+            _mark_other(picture, frame, _unit(image), index + 1 if index < numbered else None)
+    for index in leads:
+        _mark_lead(picture, frames[index], _unit(image))
+    return picture
+
+
+def contact_sheet(rows: Sequence[Sequence[tuple[Image.Image, str]]], side: int) -> Image.Image:
+    """Rows of captioned pictures, none of which is larger than `side`."""
+    gap, caption = 8, 28
+    heights = [max(picture.height for picture, _ in row) + caption + gap for row in rows]
+    sheet = Image.new("RGB", (max(map(len, rows)) * (side + gap) + gap, sum(heights) + gap), INK)
+    for row, bottom in zip(rows, accumulate(heights), strict=True):
+        for column, (picture, words) in enumerate(row):
+            middle = gap + column * (side + gap) + side // 2
+            sheet.paste(picture, (middle - picture.width // 2, bottom - caption - picture.height))
+            ImageDraw.Draw(sheet).text((middle, bottom - 8), words, WHITE, _font(15), "ms")
+    return sheet
+
+
+def _unit(image: Image.Image) -> float:
+    """Every stroke and letter is a multiple of this."""
+    return max(0.6, max(image.size) / 1000)
 
 
 def _spotlight(image: Image.Image, regions: Boxes) -> Image.Image:

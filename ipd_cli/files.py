@@ -3,9 +3,10 @@
 import filecmp
 import hashlib
 import itertools
+import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,6 +31,30 @@ def replacing(path: Path) -> Iterator[Path]:
     with _temporary_beside(path) as temporary:
         yield temporary
         temporary.replace(path)
+
+
+def write_json(path: Path, values: object) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps(values, indent=2, default=str) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def filling(folder: Path, finish: Callable[[Path, Path], object] = Path.rename) -> Iterator[Path]:
+    """Yield an empty folder, which becomes `folder` once the block has finished filling it."""
+    place = folder.resolve()
+    if Path.cwd().is_relative_to(place):
+        raise IpdError(f"The output needs a folder of its own, not {folder}. Name one with --out.")
+    partial = place.with_name(f".{place.name}.partial")
+    with locked(folder):
+        shutil.rmtree(partial, ignore_errors=True)  # left by a command that was killed
+        partial.mkdir()
+        try:
+            yield partial
+            if place.is_dir() and not any(place.iterdir()):
+                place.rmdir()
+            finish(partial, place)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def numbered(path: Path, *, is_file: bool = False) -> Iterator[Path]:

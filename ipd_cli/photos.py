@@ -11,13 +11,15 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
-from ipd_cli.boxes import Size
+from ipd_cli.boxes import SIDEWAYS, Size
 from ipd_cli.errors import PhotoError
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)", re.I)
 MAX_PIXELS = 256_000_000
 WORKING_SIDE = 1500  # enough for the networks and for a picture on a screen
+
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # as decoders raise it
 
 # By EXIF orientation. Pillow's `exif_transpose` also rewrites the EXIF block, which can fail.
 _TURNS = {
@@ -40,6 +42,10 @@ class Photo:
     size: Size  # of the upright original, which is what boxes refer to
     exif: Image.Exif
 
+    @property
+    def orientation(self) -> int:
+        return self.exif.get(ExifTags.Base.Orientation, 1)
+
 
 def open_photo(path: Path, at_least: int | None = WORKING_SIDE) -> Photo:
     """Decode a photo, reduced as far as keeps its long side `at_least` that many pixels."""
@@ -53,7 +59,7 @@ def open_photo(path: Path, at_least: int | None = WORKING_SIDE) -> Photo:
     except UnidentifiedImageError as error:
         reason = "not a photo in a known format" if path.stat().st_size else "the file is empty"
         raise PhotoError(path, reason) from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except _DAMAGE as error:
         reason = getattr(error, "strerror", None) or f"the photo is damaged ({error})"
         raise PhotoError(path, reason.lower()) from error
 
@@ -75,7 +81,7 @@ def _decode(image: Image.Image, at_least: int | None) -> Photo:
     orientation = exif.get(ExifTags.Base.Orientation)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
-    return Photo(image, (height, width) if orientation in (5, 6, 7, 8) else (width, height), exif)
+    return Photo(image, (height, width) if orientation in SIDEWAYS else (width, height), exif)
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
@@ -117,6 +123,15 @@ def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     file = io.BytesIO()
     image.save(file, "JPEG", quality=quality, icc_profile=image.info.get("icc_profile"))
     return file.getvalue()
+
+
+def suffix_for(content: bytes) -> str | None:
+    """The extension that a file's header calls for, or None if it is no photo that we read."""
+    try:
+        with Image.open(io.BytesIO(content), formats=FORMATS) as image:
+            return ".jpg" if image.format in ("JPEG", "MPO") else f".{image.format}".lower()
+    except (*_DAMAGE, Image.DecompressionBombError):
+        return None
 
 
 def is_photo(path: Path) -> bool:

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ipd_cli.errors import IpdError
-from ipd_cli.files import replacing
 
 T = TypeVar("T")
 
@@ -38,11 +37,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise IpdError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise IpdError(f"{path} is not valid TOML: {error}.") from error
-
-
-def write_json(path: Path, values: object) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(json.dumps(values, indent=2, default=str) + "\n", encoding="utf-8")
 
 
 def versioned(record: Any, version: int) -> dict[str, Any]:

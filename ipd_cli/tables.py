@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,10 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "x"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n"}
+
+
+class MissingHeaderError(IpdError):
+    pass
 
 
 class CellError(IpdError):
@@ -40,6 +45,10 @@ class Row:
         cell = self.cells.get(column, "").strip()
         return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
+    def word(self, column: str) -> str:
+        """A keyword, however it was typed."""
+        return unicodedata.normalize("NFKC", self.text(column)).lower().rstrip(".")
+
     def number(self, column: str) -> float:
         cell = self.text(column)
         if self.delimiter != ";" and _THOUSANDS.fullmatch(cell):
@@ -53,7 +62,7 @@ class Row:
         return value
 
     def flag(self, column: str) -> bool | None:
-        cell = self.text(column).lower()
+        cell = self.word(column)
         if cell and cell not in _YES | _NO:
             raise self.error(column, "should be 1, 0 or empty")
         return cell in _YES if cell else None
@@ -64,6 +73,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
+    path: Path
     columns: list[str]
     rows: Iterator[Row]
 
@@ -86,8 +96,8 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
         for _, cells in itertools.islice(lines, HEADER_WITHIN):
             columns = [cell.strip().lower() for cell in cells]
             if set(required) <= set(columns):
-                return Table(columns, _rows(path, lines, columns, delimiter))
-    raise IpdError(f"{path} needs a header row with the columns {', '.join(required)}.")
+                return Table(path, columns, _rows(path, lines, columns, delimiter))
+    raise MissingHeaderError(f"{path} needs a header row with the columns {', '.join(required)}.")
 
 
 def _numbered_lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -1,14 +1,17 @@
 import json
 import socket
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from ipd_cli.boxes import as_boxes, rescale
 from ipd_cli.commands.app import main
 from ipd_cli.dataset.build import build_dataset
 from ipd_cli.dataset.recipes import Recipe
+from tests.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -87,3 +90,30 @@ def ipd(capsys):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def two_people_everywhere(monkeypatch):
+    """Stands in for every detector: one person on the left of a photo, one on the right."""
+
+    class Detector:
+        long_side = 10_000
+        photos = 0
+
+        def __call__(self, images):
+            self.photos += len(images)
+            halves = as_boxes([[0.1, 0.2, 0.4, 0.8], [0.6, 0.2, 0.9, 0.8]])
+            return [rescale(halves, (1, 1), image.size) for image in images]
+
+    detector = Detector()
+    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
+    monkeypatch.setattr("ipd_cli.detection.cached.load_detector", lambda *_: detector)
+    return detector
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Starts sites on loopback, each from a table of paths."""
+    monkeypatch.setenv("no_proxy", "*")
+    with ExitStack() as sites:
+        yield lambda pages, **options: sites.enter_context(Site(pages, **options))

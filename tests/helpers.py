@@ -34,6 +34,29 @@ def blotches(seed, size=(120, 90)):
     return Image.fromarray(cells).resize(size, Image.Resampling.BICUBIC)
 
 
+def bright_box(path, box, size=(120, 90), seed=0, **options):
+    """Saves a dim picture with a white box, which `find_bright` finds however it is turned."""
+    image = blotches(seed, size).point(lambda value: value // 2)
+    image.paste("white", box)
+    return save(image, path, **options)
+
+
+def find_bright(image):
+    return list(image.convert("L").point(lambda value: 255 * (value > 200)).getbbox())
+
+
+def write_video(path, frames, rate=10):
+    import cv2
+
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    codec = cv2.VideoWriter.fourcc(*("MJPG" if str(path).endswith(".avi") else "mp4v"))
+    video = cv2.VideoWriter(str(path), codec, rate, frames[0].size)
+    for frame in frames:
+        video.write(np.asarray(frame)[..., ::-1])
+    video.release()
+    return Path(path)
+
+
 def save(image, path, **options):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     image.save(path, **options)
@@ -49,6 +72,11 @@ def write(path, text):
 def read_csv(path):
     with Path(path).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def files_in(folder):
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in paths}
 
 
 def padded(rows, dtype=torch.float32, padding=0):

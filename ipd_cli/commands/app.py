@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ipd_cli import __version__
-from ipd_cli.commands import annotate, build_dataset, evaluate, train
+from ipd_cli.commands import annotate, build_dataset, evaluate, export, info, train
 from ipd_cli.commands.console import reporting, say
 from ipd_cli.errors import IpdError, UsageError
 
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 app.command("annotate")(annotate.run)
 app.command("build-dataset")(build_dataset.run)
+app.command("info")(info.run)
+app.command("export")(export.run)
 app.command("train")(train.run)
 app.command("eval")(evaluate.run)
 

@@ -12,32 +12,52 @@ EXAMPLES = 5  # of skipped items, in the closing summary
 
 
 def run(
-    name: Annotated[str, Argument(help="A recipe, such as demo, or a name for your own set.")],
+    name: Annotated[str, Argument(help="ems, encaa, coco-events, demo, or a name of your own.")],
+    release: Annotated[
+        Path | None, Option("--from", metavar="PATH", help="The authors' release: a zip or folder.")
+    ] = None,
     images: Annotated[Path | None, Option(metavar="DIR", help="A folder of photos.")] = None,
     labels: Annotated[
-        Path | None, Option(metavar="FILE", help="A CSV of image,x1,y1,x2,y2,important[,split].")
+        Path | None, Option(metavar="FILE", help="A CSV, COCO's JSON or YOLO's data.yaml.")
+    ] = None,
+    urls: Annotated[
+        Path | None, Option(metavar="FILE", help="A list of photos to download.")
+    ] = None,
+    videos: Annotated[
+        Path | None, Option(metavar="PATH", help="A video, or a folder of them.")
     ] = None,
     people: options.People = None,
     detector: options.Detector = None,
+    min_people: Annotated[
+        int | None, Option(min=1, help="Skip unlabelled photos with fewer.  [default: 2]")
+    ] = None,
+    every: Annotated[
+        float | None, Option(min=0.001, metavar="SECONDS", help="Between frames.  [default: 1]")
+    ] = None,
+    allow_private_hosts: Annotated[
+        bool, Option("--allow-private-hosts", help="Download from non-public addresses too.")
+    ] = False,
     seed: Annotated[int | None, Option(min=0, help="Seeds the split.  [default: 0]")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: datasets/NAME]")] = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Make a dataset from photos and, for some of them, labels."""
+    """Make a dataset from photos, videos, URLs or the authors' releases."""
     from ipd_cli.dataset.build import build_dataset
     from ipd_cli.dataset.recipes import load_recipe
     from ipd_cli.dataset.store import HOME
 
-    flags = {
+    sources = {
+        "release": release,
         "images": images,
         "labels": labels,
-        "people": people,
-        "detector": detector,
-        "seed": seed,
+        "urls": urls,
+        "videos": videos,
     }
+    settings = {"people": people, "detector": detector, "min_people": min_people, "every": every}
+    recipe = load_recipe(name, sources | settings | {"seed": seed})
     folder = out or HOME / name
-    built = build_dataset(name, load_recipe(name, flags), folder, device)
+    built = build_dataset(name, recipe, folder, device, allow_private_hosts)
 
     counts = built.dataset.counts() | {"skipped": len(built.skipped)}
     if as_json:

@@ -2,19 +2,24 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
-from ipd_cli.dataset.candidates import Candidate, Labels
-from ipd_cli.dataset.formats.people_csv import read_people_csv
+from ipd_cli.dataset.gather import Gathered, gather
 from ipd_cli.dataset.publish import staging
 from ipd_cli.dataset.recipes import Recipe
-from ipd_cli.dataset.sources.folder import from_folder
-from ipd_cli.dataset.sources.synthetic import synthetic_photos
 from ipd_cli.dataset.splits import Member, assign_splits, leaks
-from ipd_cli.dataset.store import MARKER, About, Dataset, Skipped, Split, read_dataset, write_tables
+from ipd_cli.dataset.store import (
+    MARKER,
+    About,
+    Dataset,
+    Skipped,
+    Split,
+    read_dataset,
+    set_aside,
+    write_tables,
+)
 from ipd_cli.dataset.survey import Surveyed, survey
 from ipd_cli.detection import DEFAULT_DETECTOR
 from ipd_cli.detection.cached import CachedDetector
@@ -22,8 +27,6 @@ from ipd_cli.errors import IpdError
 from ipd_cli.files import link_or_copy
 from ipd_cli.progress import track
 from ipd_cli.tables import write_table
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -34,50 +37,46 @@ class Built:
     skipped: list[Skipped]
 
 
-def build_dataset(name: str, recipe: Recipe, folder: Path, device: str = "auto") -> Built:
-    about = About(
-        name=name,
-        people=recipe.people,
-        detector=recipe.detector or DEFAULT_DETECTOR[recipe.people],
-        seed=recipe.seed,
-        synthetic=bool(recipe.synthetic),
-        terms=recipe.terms,
-        sources=recipe.sources,
+def build_dataset(
+    name: str, recipe: Recipe, folder: Path, device: str = "auto", allow_private: bool = False
+) -> Built:
+    detector = CachedDetector(
+        recipe.detector or DEFAULT_DETECTOR[recipe.people], recipe.people, device
     )
-    detector = CachedDetector(about.detector, about.people, device)
-    skipped: list[Skipped] = []
     with staging(folder) as staged:
-        scratch = staged / "scratch"
-        candidates = list(_set_aside(_gather(recipe, scratch), skipped))
-        surveyed = survey(track(candidates, "Reading photos"), detector, recipe.min_people)
-        photos = list(_set_aside(surveyed, skipped))
-        photos = list(_set_aside(_split(photos, recipe, _earlier_splits(folder)), skipped))
+        earlier = _earlier_splits(folder)
+        gathered = gather(recipe, staged / "scratch", allow_private)
+        skipped = gathered.skipped
+        surveyed = survey(track(gathered.candidates, "Reading photos"), detector, recipe.min_people)
+        photos = list(set_aside(surveyed, skipped))
+        photos = list(set_aside(_split(photos, recipe, earlier), skipped))
         if not photos:
             why = f" The first, {skipped[0].item}: {skipped[0].reason}." if skipped else ""
             raise IpdError(f"No photo could be used for {name}.{why}")
+
         for photo in track(photos, "Storing photos"):
             link_or_copy(photo.record.path, staged / "images" / photo.record.name)
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(staged / "scratch", ignore_errors=True)
         _report_leaks(photos, staged, folder)
+        if gathered.urls:
+            _report_urls(gathered, staged)
+        about = About(
+            name=name,
+            people=recipe.people,
+            detector=detector.name,
+            seed=recipe.seed,
+            synthetic=bool(recipe.synthetic),
+            edition=gathered.edition,
+            terms=recipe.terms,
+            sources=recipe.sources,
+        )
         write_tables(staged, about, [photo.record for photo in photos], skipped)
     records = [replace(p.record, path=folder / "images" / p.record.name) for p in photos]
-    return Built(Dataset(folder, about, records), skipped)
-
-
-def _set_aside(items: Iterable[T | Skipped], skipped: list[Skipped]) -> Iterator[T]:
-    for item in items:
-        if isinstance(item, Skipped):
-            skipped.append(item)
-        else:
-            yield item
-
-
-def _gather(recipe: Recipe, scratch: Path) -> Iterator[Candidate | Skipped]:
-    if recipe.synthetic:
-        yield from synthetic_photos(recipe.synthetic, recipe.seed, scratch)
-    if recipe.images:
-        labels = read_people_csv(recipe.labels) if recipe.labels else Labels()
-        yield from from_folder(recipe.images, labels)
+    dataset = Dataset(folder, about, records)
+    if about.edition == "official" and dataset.counts() != recipe.published:
+        counts = ", ".join(f"{count:,} {part}" for part, count in recipe.published.items())
+        log.warning("The counts differ from the paper's: %s.", counts.replace("_", " "))
+    return Built(dataset, skipped)
 
 
 def _earlier_splits(folder: Path) -> dict[str, Split]:
@@ -124,3 +123,10 @@ def _report_leaks(photos: list[Surveyed], staged: Path, folder: Path) -> None:
             len(rows),
             folder / "leaks.csv",
         )
+
+
+def _report_urls(gathered: Gathered, staged: Path) -> None:
+    names = {candidate.source: candidate.name for candidate in gathered.candidates}
+    reasons = {skipped.item: skipped.reason for skipped in gathered.skipped}
+    rows = ((url, reasons.get(names.get(url, url), "ok"), names.get(url)) for url in gathered.urls)
+    write_table(staged / "urls.csv", ("url", "status", "image"), rows)

@@ -2,35 +2,20 @@
 
 import filecmp
 import logging
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ipd_cli.dataset.store import MARKER
-from ipd_cli.errors import IpdError
-from ipd_cli.files import locked, new_folder
+from ipd_cli.files import filling, new_folder
 
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder beside `folder`, which takes its place if the block succeeds."""
-    place = folder.resolve()
-    if Path.cwd().is_relative_to(place):
-        raise IpdError(f"A dataset needs a folder of its own, not {folder}. Name one with --out.")
+def staging(folder: Path) -> AbstractContextManager[Path]:
+    """An empty folder to fill, which takes the place of `folder` if the block succeeds."""
     if not (folder / MARKER).is_file():
         new_folder(folder, folder)
-    staged = place.with_name(f".{place.name}.partial")
-    with locked(folder):
-        shutil.rmtree(staged, ignore_errors=True)  # left by a build that was killed
-        staged.mkdir()
-        try:
-            yield staged
-            _swap(staged, place)
-        finally:
-            shutil.rmtree(staged, ignore_errors=True)
+    return filling(folder, _swap)
 
 
 def _swap(staged: Path, folder: Path) -> None:
@@ -41,8 +26,6 @@ def _swap(staged: Path, folder: Path) -> None:
             return
         earlier = folder.rename(new_folder(None, folder.with_name(f"{folder.name}.old")))
         log.info("The earlier version is kept as %s.", earlier.name)
-    elif folder.exists():
-        folder.rmdir()
     staged.rename(folder)
 
 

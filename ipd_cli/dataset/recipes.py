@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ipd_cli.boxes import Kind
 from ipd_cli.dataset.store import Split
@@ -13,20 +13,38 @@ from ipd_cli.schema import Strict, parse, read_toml
 
 PACKAGED = Path(__file__).with_name("datasets.toml")
 LOCAL = Path("datasets.toml")
+SOURCES = {"release", "images", "labels", "urls", "videos", "synthetic"}
+
+
+@dataclass(frozen=True)
+class Crawl(Strict):
+    connections: PositiveInt = 64
+    per_host: PositiveInt = 4
+    retries: NonNegativeInt = 3
+    max_megabytes: PositiveFloat = 100  # of one download
+    max_seconds: PositiveFloat = 60  # for one request, or one wait that a site asks for
 
 
 @dataclass(frozen=True)
 class Recipe(Strict):
     people: Kind
+    release: Path | None = None  # --from
     images: Path | None = None
     labels: Path | None = None
+    urls: Path | None = None
+    videos: Path | None = None
     synthetic: NonNegativeInt = 0  # how many pictures to draw
     detector: str | None = None
-    min_people: PositiveInt = 1  # in an unlabelled photo
+    min_people: PositiveInt = 2  # that the detector must find in an unlabelled photo
+    every: PositiveFloat = 1  # seconds between a video's frames
+    crawl: Crawl = field(default_factory=Crawl)
     split: dict[Split, NonNegativeFloat] = field(
         default_factory=lambda: {"train": 70, "val": 15, "test": 15}
     )
     seed: NonNegativeInt = 0
+    resplit: bool = False  # ignore the splits of MS or NCAA, as EMS and ENCAA do
+    published: dict[str, int] = field(default_factory=dict)  # the official counts, to compare with
+    download: str = ""  # where to get the release
     terms: str = ""
 
     @property
@@ -41,11 +59,14 @@ def load_recipe(name: str, flags: dict[str, Any]) -> Recipe:
     given = {key: value for key, value in flags.items() if value is not None}
     if not isinstance(local.get(name, {}), dict):
         raise UsageError(f"{LOCAL}: {name} should be a table, headed [{name}].")
-    values = known.get(name, {}) | local.get(name, {}) | given
-    if not values.keys() & {"images", "synthetic"}:
+    packaged = known.get(name, {})
+    if "urls" in packaged:
+        packaged["urls"] = PACKAGED.with_name(packaged["urls"])
+    values = packaged | local.get(name, {}) | given
+    if not values.keys() & SOURCES:
         raise UsageError(
-            f"Say where the photos of {name} are with --images, or name a recipe: "
-            f"{', '.join(known)}."
+            f"Say where the photos of {name} are with --images, --urls, --videos or --from, "
+            f"or name a recipe: {', '.join(known)}."
         )
     if "people" not in values:
         raise UsageError("Say what the boxes show: --people faces or --people bodies.")

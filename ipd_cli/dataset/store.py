@@ -1,20 +1,22 @@
 """A dataset on disk: dataset.json, photos.csv, people.csv, skipped.csv and images/."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
 from ipd_cli.boxes import Boxes, Flags, Kind, Size, as_boxes, sides
 from ipd_cli.errors import IpdError
-from ipd_cli.files import newest
-from ipd_cli.schema import parse_versioned, versioned, write_json
+from ipd_cli.files import newest, write_json
+from ipd_cli.schema import parse_versioned, versioned
 from ipd_cli.tables import Row, read_table, write_table
 
 Split: TypeAlias = Literal["train", "val", "test"]
+Edition: TypeAlias = Literal["own", "official", "rebuilt"]  # of a set with published figures
+T = TypeVar("T")
 
 FORMAT = 1
 HOME = Path("datasets")
@@ -34,12 +36,14 @@ class About:
     detector: str
     seed: int = 0
     synthetic: bool = False
+    edition: Edition = "own"
     terms: str = ""  # credit and licence, which pass to every model trained on the set
     sources: dict[str, str] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({'synthetic ' if self.synthetic else ''}{self.people})"
+        edition = {"own": "", "official": ", official split", "rebuilt": ", not the official split"}
+        return f"{self.name} ({'synthetic ' * self.synthetic}{self.people}{edition[self.edition]})"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -72,6 +76,15 @@ class Skipped:
     reason: str
 
 
+def set_aside(items: Iterable[T | Skipped], skipped: list[Skipped]) -> Iterator[T]:
+    """Pass on what is usable, and add the rest to `skipped`."""
+    for item in items:
+        if isinstance(item, Skipped):
+            skipped.append(item)
+        else:
+            yield item
+
+
 @dataclass(frozen=True)
 class Dataset:
     folder: Path
@@ -84,14 +97,16 @@ class Dataset:
     def unlabelled(self) -> list[Record]:
         return [r for r in self.records if r.split == "train" and r.important is None]
 
-    def counts(self) -> dict[str, int]:
-        labelled = Counter(r.split for r in self.records if r.important is not None)
+    def parts(self) -> dict[str, list[Record]]:
         return {
-            "labelled_train": labelled["train"],
-            "unlabelled": len(self.unlabelled()),
-            "val": labelled["val"],
-            "test": labelled["test"],
+            "labelled_train": self.labelled("train"),
+            "unlabelled": self.unlabelled(),
+            "val": self.labelled("val"),
+            "test": self.labelled("test"),
         }
+
+    def counts(self) -> dict[str, int]:
+        return {name: len(records) for name, records in self.parts().items()}
 
 
 def find_dataset(name_or_folder: str | None) -> Path:

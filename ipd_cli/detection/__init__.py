@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, clip, rescale, sides
+from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, as_boxes, clip, rescale, sides
 from ipd_cli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -14,23 +14,44 @@ if TYPE_CHECKING:
     from ipd_cli.photos import Photo
 
 DEFAULT_DETECTOR: dict[Kind, str] = {"faces": "mtcnn", "bodies": "yolo11s"}
+CLASS_NAMES: dict[Kind, tuple[str, ...]] = {
+    "faces": ("face", "head"),
+    "bodies": ("person", "player", "pedestrian"),
+}
 
 
 class Detector(Protocol):
     long_side: int  # larger images are shrunk to this first
 
     def __call__(self, images: Sequence[Image.Image]) -> list[Boxes]:
-        """The people in each RGB image, surest first, in that image's pixels."""
+        """The people in each of some RGB images of one size, surest first, in their pixels."""
 
 
 def load_detector(name: str, kind: Kind, device: str = "auto") -> Detector:
     from ipd_cli.devices import choose_device
 
-    if (name, kind) != ("mtcnn", "faces"):
-        raise UsageError(f"There is no detector {name} for {kind}.")
-    from ipd_cli.detection.mtcnn import Mtcnn
+    if name.startswith("hf:"):
+        from ipd_cli.detection.hf import TransformersDetector
 
-    return Mtcnn(choose_device(device))
+        return TransformersDetector(name.removeprefix("hf:"), kind, choose_device(device))
+    if name == "mtcnn":
+        if kind != "faces":
+            raise UsageError(f"mtcnn finds faces, not {kind}. Choose another --detector.")
+        from ipd_cli.detection.mtcnn import Mtcnn
+
+        return Mtcnn(choose_device(device))
+    from ipd_cli.detection.yolo import Yolo
+
+    return Yolo(name, kind, choose_device(device))
+
+
+def wanted_classes(names: Mapping[int, str], kind: Kind, detector: str) -> list[int]:
+    """Those of a general detector's classes that are people of this kind."""
+    if classes := [number for number, name in names.items() if name.lower() in CLASS_NAMES[kind]]:
+        return classes
+    raise UsageError(
+        f"{detector} has no class named {CLASS_NAMES[kind][0]}, so it finds no {kind}."
+    )
 
 
 def find_people(detector: Detector, photos: Sequence[Photo]) -> list[Boxes]:
@@ -38,8 +59,11 @@ def find_people(detector: Detector, photos: Sequence[Photo]) -> list[Boxes]:
     from ipd_cli.photos import shrink
 
     images = [shrink(photo.image, detector.long_side) for photo in photos]
-    people = []
-    for photo, image, found in zip(photos, images, detector(images), strict=True):
-        boxes = clip(rescale(found, image.size, photo.size), photo.size).round()
-        people.append(boxes[(sides(boxes) > 0).all(axis=1)][:MAX_PEOPLE])
+    people = [as_boxes([]) for _ in photos]
+    # Only images of one size share a batch: padding would make results depend on their neighbours.
+    for size in {image.size for image in images}:
+        alike = [index for index, image in enumerate(images) if image.size == size]
+        for index, found in zip(alike, detector([images[i] for i in alike]), strict=True):
+            boxes = clip(rescale(found, size, photos[index].size), photos[index].size).round()
+            people[index] = boxes[(sides(boxes) > 0).all(axis=1)][:MAX_PEOPLE]
     return people

@@ -23,6 +23,7 @@ class CachedDetector:
     kind: Kind
     device: str = "auto"
     cache: Cache = field(default_factory=lambda: Cache("detections"))
+    photos_at_once = 8
 
     @cached_property
     def detector(self) -> Detector:

@@ -23,12 +23,7 @@ class Mtcnn:
         )
 
     def __call__(self, images: Sequence[Image.Image]) -> list[Boxes]:
-        """Images of one size go through the cascade together."""
-        faces = [as_boxes([]) for _ in images]
-        for size in {image.size for image in images if min(image.size) > SMALLEST_FACE}:
-            alike = [index for index, image in enumerate(images) if image.size == size]
-            found, _ = self.network.detect([images[index] for index in alike])
-            for index, boxes in zip(alike, found, strict=True):
-                if boxes is not None:
-                    faces[index] = as_boxes(boxes)
-        return faces
+        if min(images[0].size) <= SMALLEST_FACE:  # the cascade fails on these
+            return [as_boxes([]) for _ in images]
+        found, _ = self.network.detect(list(images))
+        return [as_boxes([] if boxes is None else boxes) for boxes in found]

@@ -86,7 +86,9 @@ def score_records(model: Model, records: Sequence[Record]) -> list[Scores]:
 def _detected(
     records: Sequence[Record], detector: CachedDetector
 ) -> Iterator[tuple[Record, Targets]]:
-    for batch in batched(zip(records, map_ahead(open_record, records), strict=True), 8):
+    for batch in batched(
+        zip(records, map_ahead(open_record, records), strict=True), detector.photos_at_once
+    ):
         found = detector({record.digest: photo for record, photo in batch})
         for record, _ in batch:
             boxes = found[record.digest]

@@ -11,8 +11,8 @@ from ipd_cli.charts import chart
 from ipd_cli.dataset.store import CORNERS
 from ipd_cli.evaluation.evaluate import Evaluation
 from ipd_cli.evaluation.metrics import CMC_RANKS, Metrics
+from ipd_cli.files import write_json
 from ipd_cli.model.calibration import sigmoid
-from ipd_cli.schema import write_json
 from ipd_cli.tables import write_table
 
 FORMAT = 1

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import torch
 
 from ipd_cli.errors import IpdError
-from ipd_cli.files import replacing
-from ipd_cli.schema import parse_versioned, versioned, write_json
+from ipd_cli.files import replacing, write_json
+from ipd_cli.schema import parse_versioned, versioned
 from ipd_cli.tables import write_table
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Division

@@ -1,11 +1,15 @@
 import shutil
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from ipd_cli.boxes import iou
 from ipd_cli.dataset.store import read_dataset
-from tests.helpers import TWO_FACES, TWO_MEN, blotches, read_csv, save, write
+from tests.helpers import TWO_FACES, TWO_MEN, blotches, files_in, read_csv, save, write
+from tests.site import photo_page, redirect
 
 BUILD = (
     "build-dataset",
@@ -62,7 +66,7 @@ def test_what_is_bad_is_reported_and_the_rest_is_built(ipd):
     outcome = ipd(*BUILD)
     assert set(built()) == {"0.jpg", "4.jpg"}
     assert reasons() == {
-        "gone.jpg": "labelled, but there is no such photo in photos",
+        "gone.jpg": "labelled, but there is no such photo",
         "0.jpg, box [7.0, 7.0, 7.0, 9.0]": "the box is empty or outside the photo",
         "1.jpg": "an important person's box is empty or outside the photo",
         "2.jpg": "its boxes do not fit its 120 x 90 pixels",
@@ -122,3 +126,52 @@ def test_mistakes_are_named(ipd, arguments, code, message):
 def test_a_misspelt_recipe_key_is_named(ipd):
     write("datasets.toml", "[demo]\nsead = 1")
     assert "[demo]: sead: there is no such setting" in ipd("build-dataset", "demo", code=1).err
+
+
+def test_a_crawl_list_with_labels(ipd, serve, two_people_everywhere):
+    pages = {"/a": photo_page(1), "/b": photo_page(2), "/removed": photo_page(3)}
+    site = serve(pages | {"/x": redirect("/removed"), "/y": redirect("/removed")})
+    rows = ["/a,0.8,0.5,1,train", "/b,,,,", "/gone,,,0,val", "/x,,,,", "/y,,,,"]
+    write("urls.csv", "\n".join(["url,x,y,important,split", *(site.url + row for row in rows)]))
+    build = "build-dataset", "gala", "--urls", "urls.csv", "--people", "bodies"
+    assert "--allow-private-hosts" in ipd(*build, code=1).err
+
+    ipd(*build, "--allow-private-hosts")
+    assert {r.source: r.targets for r in built().values()} == {
+        f"{site.url}/a": [1],
+        f"{site.url}/b": [],
+    }
+    found = [row["status"][:11] for row in read_csv("datasets/gala/urls.csv")]
+    assert found == ["ok", "ok", "HTTP 404", "a dead link", "a dead link"]
+
+    site.visits.clear()
+    ipd(*build, "--allow-private-hosts")
+    assert (site.visits, two_people_everywhere.photos) == ([], 2)
+
+
+def test_a_build_that_is_killed_and_run_again_equals_one_left_alone(ipd, serve):
+    site = serve({f"/{number}": photo_page(number, delay=0.05) for number in range(40)})
+    rows = [
+        f"{site.url}{path},{x},5,{x + 30},40,{int(x == 5)}" for path in site.pages for x in (5, 60)
+    ]
+    write("urls.csv", "\n".join(["url,x1,y1,x2,y2,important", *rows]))
+    build = [
+        "build-dataset",
+        "gala",
+        "--urls",
+        "urls.csv",
+        "--people",
+        "faces",
+        "--allow-private-hosts",
+    ]
+    with subprocess.Popen([sys.executable, "-m", "ipd_cli", *build]) as process:
+        while len(site.paths) < 20 and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    assert not Path("datasets/gala").exists()
+    ipd(*build)
+    assert len(site.paths) <= 40 + 4  # only those in flight were asked for twice
+
+    shutil.rmtree("raw")
+    ipd(*build, "--out", "alone")
+    assert files_in("datasets/gala") == files_in("alone")

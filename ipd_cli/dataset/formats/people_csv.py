@@ -1,4 +1,4 @@
-"""people.csv: a row per person, with the columns image, x1, y1, x2, y2, important and split."""
+"""Tables with a row per person: a photo, a box or a point, `important` and `split`."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ipd_cli.boxes import as_boxes, sides
-from ipd_cli.dataset.candidates import Label, Labels
+from ipd_cli.dataset.candidates import Label, Labels, label_of
 from ipd_cli.dataset.store import CORNERS, Skipped, Split
 from ipd_cli.errors import IpdError
-from ipd_cli.tables import CellError, Row, read_table
+from ipd_cli.tables import CellError, Row, Table, read_table
 
+POINT = ("x", "y")
 SPLIT_NAMES: dict[str, Split | None] = {
     "": None,
     **dict.fromkeys(("train", "training", "unlabelled", "unlabeled"), "train"),
@@ -23,35 +24,67 @@ SPLIT_NAMES: dict[str, Split | None] = {
 @dataclass(frozen=True, slots=True)
 class _Person:
     line: int
-    box: tuple[float, ...]
+    box: tuple[float, ...]  # a point is a box without area; () if the row has neither
     important: bool | None
     split: Split | None
 
 
 def read_people_csv(path: Path) -> Labels:
+    table = read_table(path, ("image",))
+    if not _position_columns(table):
+        raise IpdError(f"{path} needs the columns x1, y1, x2, y2 for boxes, or x, y for points.")
+    return labels_from_table(table, "image")
+
+
+def labels_from_table(table: Table, key: str) -> Labels:
+    columns = _position_columns(table)
     labels = Labels()
     people: defaultdict[str, list[_Person]] = defaultdict(list)
-    for row in read_table(path, ("image", *CORNERS)).rows:
-        name = row.text("image")
+    for row in table.rows:
+        name = row.text(key)
         if not name:
-            labels.skipped_rows.append(Skipped(row.place, "the row names no photo"))
+            labels.skipped_rows.append(Skipped(row.place, f"the row has no {key}"))
             continue
         try:
-            people[name].append(_person(row))
+            people[name].append(_person(row, columns))
         except CellError as error:  # without this person, the photo's label could be wrong
             labels.photos[name] = Skipped(name, str(error))
-    _check_box_convention(path, [person for rows in people.values() for person in rows])
+
+    placed = [person for rows in people.values() for person in rows if person.box]
+    if columns == CORNERS:
+        _check_box_convention(table.path, placed)
+    # A file that boxes important people and nobody else leaves the others to the detector.
+    leads_only = columns != CORNERS or all(person.important for person in placed)
     for name, rows in people.items():
-        labels.photos.setdefault(name, _label(name, rows))
+        labels.photos.setdefault(name, _label(name, rows, leads_only, columns == POINT))
     return labels
 
 
-def _person(row: Row) -> _Person:
-    split = row.text("split").lower()
-    if split not in SPLIT_NAMES:
+def _position_columns(table: Table) -> tuple[str, ...]:
+    if set(CORNERS) <= set(table.columns):
+        return CORNERS
+    if not set(POINT) <= set(table.columns):
+        return ()
+    if {"w", "h"} <= set(table.columns) or {"width", "height"} <= set(table.columns):
+        raise IpdError(
+            f"{table.path}: x and y beside a width and height could be a corner, a centre or a "
+            "point. Give boxes as x1, y1, x2, y2, or points as x, y alone."
+        )
+    return POINT
+
+
+def _person(row: Row, columns: tuple[str, ...]) -> _Person:
+    if row.word("split") not in SPLIT_NAMES:
         raise row.error("split", "should be train, val, test or empty")
-    box = tuple(row.number(corner) for corner in CORNERS)
-    return _Person(row.line, box, row.flag("important"), SPLIT_NAMES[split])
+    box = tuple(map(row.number, columns)) if any(map(row.text, columns)) else ()
+    important = row.flag("important")
+    if box and columns == POINT:
+        if not all(0 <= value <= 1 for value in box):
+            raise row.error("x", f"and y {row.text('y')!r} should be fractions of the photo")
+        box, important = box * 2, important is not False  # a click means "this one"
+    if important and not box:
+        raise row.error("important", "needs a box or a point to say who")
+    return _Person(row.line, box, important, SPLIT_NAMES[row.word("split")])
 
 
 def _check_box_convention(path: Path, people: list[_Person]) -> None:
@@ -67,13 +100,16 @@ def _check_box_convention(path: Path, people: list[_Person]) -> None:
         )
 
 
-def _label(name: str, people: list[_Person]) -> Label | Skipped:
-    splits = {person.split for person in people if person.split}
+def _label(name: str, rows: list[_Person], leads_only: bool, points: bool) -> Label | Skipped:
+    splits = {person.split for person in rows if person.split}
     if len(splits) > 1:
         return Skipped(name, f"its rows name several splits: {', '.join(sorted(splits))}")
-    flags = {person.important for person in people}
-    if flags == {False, None}:
-        return Skipped(name, "some of its people are marked 0, the rest are empty and none is 1")
-    # Beside a 1, an empty cell is a 0 that nobody bothered to type.
-    important = None if flags == {None} else np.array([bool(p.important) for p in people])
-    return Label(as_boxes([person.box for person in people]), important, min(splits, default=None))
+    split = min(splits, default=None)
+    placed = [person for person in rows if person.box]
+    if placed and not leads_only:
+        boxes = as_boxes([person.box for person in placed])
+        return label_of(name, boxes, [person.important for person in placed], Label(split=split))
+    if all(person.important is None for person in rows):
+        return Label(split=split)
+    leads = as_boxes([person.box for person in placed if person.important])
+    return Label(leads, np.ones(len(leads), bool), split, True, (1, 1) if points else None)

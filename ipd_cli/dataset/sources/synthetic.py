@@ -32,8 +32,8 @@ class _Figure:
 
 
 def synthetic_photos(count: int, seed: int, folder: Path) -> Iterator[Candidate]:
-    folder.mkdir(parents=True, exist_ok=True)
     for number in range(count):
+        folder.mkdir(exist_ok=True)
         random = Random(f"{seed}-{number}")
         figures, lead = _cast(random)
         name = f"synthetic-{number:04}.jpg"

@@ -1,6 +1,6 @@
 import pytest
 
-from ipd_cli.dataset.sources.folder import NameIndex
+from ipd_cli.dataset.naming import NameIndex
 
 FILES = [
     "0012.jpg",

@@ -1,0 +1,26 @@
+"""ipd export"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ipd_cli.commands import options
+from ipd_cli.commands.console import plural, show
+
+
+def run(
+    dataset: options.Dataset = None,
+    form: Annotated[Literal["coco", "yolo"], Option("--format")] = "coco",
+    out: Annotated[Path | None, Option(metavar="DIR", help="[default: exports/NAME]")] = None,
+) -> None:
+    """Write a dataset in COCO's or YOLO's format, for other tools."""
+    from ipd_cli.dataset.formats import WRITERS
+    from ipd_cli.dataset.store import find_dataset, read_dataset
+    from ipd_cli.files import filling, new_folder
+
+    data = read_dataset(find_dataset(dataset))
+    folder = new_folder(out, Path("exports", f"{data.about.name}-{form}"))
+    with filling(folder) as partial:
+        WRITERS[form](data, partial)
+    show(f"{plural(len(data.records), 'photo')} of {data.about.title} are in {folder}")

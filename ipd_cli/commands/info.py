@@ -1,0 +1,44 @@
+"""ipd info"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ipd_cli.commands import options
+from ipd_cli.commands.console import plural, say, show, show_json, show_table
+
+
+def run(
+    dataset: options.Dataset = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="[default: DATASET/info]")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Count a dataset's photos and people, and draw a histogram and a contact sheet."""
+    from ipd_cli.dataset.overview import plot_crowds, sample_sheet
+    from ipd_cli.dataset.store import find_dataset, read_dataset, read_skipped
+    from ipd_cli.files import new_folder, replacing
+    from ipd_cli.photos import as_jpeg
+
+    data = read_dataset(find_dataset(dataset))
+    folder = new_folder(out, out) if out else data.folder / "info"
+    skipped = len(read_skipped(data.folder))
+    if as_json:
+        show_json(data.counts() | {"skipped": skipped})
+    else:
+        show(f"{data.about.title}, in {data.folder}")
+        rows = [
+            (
+                part.replace("_", " "),
+                f"{len(records):,}",
+                f"{sum(len(record.boxes) for record in records):,}",
+                "" if part == "unlabelled" else f"{sum(not r.has_lead for r in records):,}",
+            )
+            for part, records in data.parts().items()
+        ]
+        show_table(("", "Photos", "People", "Nobody stands out"), rows)
+        show(f"{plural(skipped, 'item')} skipped. {data.about.terms}".strip())
+    plot_crowds(data, folder / "people-per-photo.png")
+    with replacing(folder / "contact-sheet.jpg") as temporary:
+        temporary.write_bytes(as_jpeg(sample_sheet(data)))
+    say(f"The histogram and the contact sheet are in {folder}.")

@@ -1,0 +1,34 @@
+"""What the class names of other tools' formats mean."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from ipd_cli.boxes import Kind
+from ipd_cli.errors import IpdError
+
+K = TypeVar("K")
+
+CLASS_NAME: dict[Kind, str] = {"faces": "face", "bodies": "person"}
+_IMPORTANT = re.compile(r"(important|lead|vip)([ _-]?(person|people|face|player))?", re.I)
+_ORDINARY = re.compile(
+    r"(un|no[nt][ _-]?)important.*|persons?|people|faces?|heads?|body|players?|others?", re.I
+)
+
+
+def people_classes(names: Mapping[K, str], kind: Kind, path: Path) -> dict[K, bool]:
+    """The classes that are people, and whether each one means important."""
+    important = {key for key, name in names.items() if _IMPORTANT.fullmatch(name.strip())}
+    ordinary = {key for key, name in names.items() if _ORDINARY.fullmatch(name.strip())}
+    if set(CLASS_NAME.values()) <= {name.lower() for name in names.values()}:
+        other_kind = {"face", "person"} - {CLASS_NAME[kind]}  # each person would count twice
+        ordinary -= {key for key, name in names.items() if name.lower() in other_kind}
+    if not ordinary and len(names) - len(important) == 1:
+        ordinary = set(names) - important
+    if not ordinary and (not important or len(names) > len(important)):
+        raise IpdError(
+            f"{path}: none of its classes is clearly people. Name one {CLASS_NAME[kind]}, and mark "
+            "leads with a class or an attribute named important."
+        )
+    return {key: key in important for key in important | ordinary}

@@ -1,0 +1,130 @@
+"""COCO JSON as CVAT writes it: `bbox` is left, top, width, height; see `attributes.important`."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ipd_cli.boxes import Kind, as_boxes, from_xywh, to_xywh
+from ipd_cli.dataset.candidates import Label, Labels, label_of
+from ipd_cli.dataset.formats.classes import CLASS_NAME, people_classes
+from ipd_cli.dataset.store import Dataset, Skipped, Split
+from ipd_cli.errors import IpdError
+from ipd_cli.files import link_or_copy, write_json
+from ipd_cli.schema import parse
+from ipd_cli.tables import read_text
+
+
+@dataclass(frozen=True, slots=True)
+class _Image:
+    id: int | str
+    file_name: str
+    width: int = 0
+    height: int = 0
+    split: Split | None = None  # not COCO's own; other tools ignore it
+
+
+@dataclass(frozen=True, slots=True)
+class _Attributes:
+    important: bool | None = None  # "true", "yes", 1 and their opposites are read too
+
+
+@dataclass(frozen=True, slots=True)
+class _Annotation:
+    image_id: int | str
+    category_id: int | str
+    bbox: tuple[float, float, float, float]
+    iscrowd: bool = False
+    attributes: _Attributes = field(default_factory=_Attributes)
+
+
+@dataclass(frozen=True, slots=True)
+class _Category:
+    id: int | str
+    name: str
+
+
+@dataclass(frozen=True)
+class _File:
+    images: list[_Image]
+    annotations: list[_Annotation]
+    categories: list[_Category]
+
+
+def read_coco(path: Path, kind: Kind) -> Labels:
+    try:
+        file = parse(_File, json.loads(read_text(path)), path)
+    except json.JSONDecodeError as error:
+        raise IpdError(f"{path} is not valid JSON: {error}.") from error
+    classes = people_classes({str(c.id): c.name for c in file.categories}, kind, path)
+    by_class = any(classes.values())
+    people: defaultdict[str, list[_Annotation]] = defaultdict(list)
+    for annotation in file.annotations:
+        if str(annotation.category_id) in classes and not annotation.iscrowd:
+            people[str(annotation.image_id)].append(annotation)
+    if max((max(person.bbox) for rows in people.values() for person in rows), default=2) < 2:
+        raise IpdError(f"{path}: the boxes look like fractions of the photo. COCO's are in pixels.")
+
+    labels = Labels(folder=path.parent / "images")
+    for image in file.images:
+        rows = people.pop(str(image.id), [])
+        boxes = from_xywh(as_boxes([person.bbox for person in rows]))
+        flags = [
+            classes[str(person.category_id)] or bool(person.attributes.important)
+            if by_class
+            else person.attributes.important
+            for person in rows
+        ]
+        canvas = (image.width, image.height) if image.width > 0 < image.height else None
+        name, place = image.file_name, Label(split=image.split, canvas=canvas)
+        label = label_of(name, boxes, flags, place) if rows else place
+        labels.photos[name] = Skipped(name, "listed twice") if name in labels.photos else label
+    labels.skipped_rows += [
+        Skipped(f"{path}, image_id {key}", "not among its images") for key in people
+    ]
+    return labels
+
+
+def write_coco(dataset: Dataset, folder: Path) -> None:
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for number, record in enumerate(dataset.records, 1):
+        link_or_copy(record.path, folder / "images" / record.name)
+        width, height = record.size
+        images.append(
+            {
+                "id": number,
+                "file_name": record.name,
+                "width": width,
+                "height": height,
+                "split": record.split,
+            }
+        )
+        for index, bbox in enumerate(to_xywh(record.boxes).round(2).tolist()):
+            attributes = (
+                {} if record.important is None else {"important": bool(record.important[index])}
+            )
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": number,
+                    "category_id": 1,
+                    "bbox": bbox,
+                    "area": round(bbox[2] * bbox[3], 2),
+                    "iscrowd": 0,
+                    "segmentation": [],
+                    "attributes": attributes,
+                }
+            )
+    about = dataset.about
+    write_json(
+        folder / "annotations.json",
+        {
+            "info": {"description": f"{about.title}. {about.terms}".strip()},
+            "licenses": [],
+            "categories": [{"id": 1, "name": CLASS_NAME[about.people], "supercategory": ""}],
+            "images": images,
+            "annotations": annotations,
+        },
+    )

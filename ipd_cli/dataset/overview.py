@@ -1,0 +1,60 @@
+"""Pictures of a dataset: how crowded its photos are, and a contact sheet."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ipd_cli.charts import chart
+from ipd_cli.dataset.store import Dataset, Record
+from ipd_cli.drawing import contact_sheet, draw_people
+from ipd_cli.files import digest_of
+from ipd_cli.photos import open_photo, shrink
+from ipd_cli.streams import map_ahead
+
+CROWD = 40  # photos with more people share the histogram's last bar
+COLUMNS = 6
+TILE = 300  # pixels
+
+
+def plot_crowds(dataset: Dataset, path: Path) -> None:
+    """The paper's Figure 3: how many photos have how many people."""
+    parts = {name: records for name, records in dataset.parts().items() if records}
+    counts = [[min(len(record.boxes), CROWD) for record in records] for records in parts.values()]
+    most = max(map(max, counts))
+    with chart(path, dataset.about.title) as (axes,):
+        below = np.zeros(most)
+        for name, people in zip(parts, counts, strict=True):
+            above = below + np.bincount(people, minlength=most + 1)[1:]
+            axes.stairs(
+                above,
+                np.arange(most + 1) + 0.5,
+                baseline=below,
+                fill=True,
+                label=name.replace("_", " "),
+            )
+            below = above
+        capped = f" ({CROWD} stands for {CROWD} or more)" if most == CROWD else ""
+        axes.set(xlabel=f"People in the photo{capped}", ylabel="Photos")
+        axes.locator_params(integer=True)
+        axes.legend()
+
+
+def sample_sheet(dataset: Dataset) -> Image.Image:
+    """A row of photos from each part, the same ones every time."""
+    rows = [
+        [(tile, name.replace("_", " ")) for tile in map_ahead(_tile, _some(records))]
+        for name, records in dataset.parts().items()
+        if records
+    ]
+    return contact_sheet(rows, TILE)
+
+
+def _some(records: Sequence[Record]) -> list[Record]:
+    return sorted(records, key=lambda record: digest_of(record.digest))[:COLUMNS]
+
+
+def _tile(record: Record) -> Image.Image:
+    image = shrink(open_photo(record.path, at_least=TILE).image, TILE)
+    return draw_people(image, record.size, record.boxes, record.targets, record.kind)

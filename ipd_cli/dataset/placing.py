@@ -1,0 +1,84 @@
+"""From a label to a photo's people: boxes on the upright photo, and who among them is important."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ipd_cli import boxes as bx
+from ipd_cli.boxes import MAX_PEOPLE, SAME_PERSON_IOU, Boxes, Kind, Size
+from ipd_cli.dataset.candidates import Label
+from ipd_cli.dataset.store import Record, Skipped
+from ipd_cli.errors import PhotoError
+
+# How far from a box's centre a point may be, in half-sides: a click on the hair means the face.
+REACH: dict[Kind, float] = {"faces": 1.5, "bodies": 1}
+
+
+def place(record: Record, label: Label, orientation: int) -> Iterator[Record | Skipped]:
+    """The record, which has the detector's boxes if the label needs them, with its label applied.
+
+    Boxes that have to be left out come first. PhotoError says why the whole photo has to be.
+    """
+    if label.boxes is not None:
+        boxes = _upright(record, label, label.boxes, orientation)
+        if label.leads_only:
+            record = replace(record, important=_marked(record, boxes))
+        else:
+            record = replace(record, boxes=boxes, important=label.important)
+
+    boxes = bx.clip(record.boxes, record.size).round(2)
+    kept = bx.areas(boxes) > 0
+    if len(boxes) > MAX_PEOPLE:
+        raise PhotoError(record.name, f"over the limit of {MAX_PEOPLE} people")
+    if (~kept & (bx.areas(record.boxes) > 0)).sum() > len(boxes) / 3:
+        raise PhotoError(
+            record.name, "its boxes do not fit its {} x {} pixels".format(*record.size)
+        )
+    if not kept[record.targets].all():
+        raise PhotoError(record.name, "an important person's box is empty or outside the photo")
+    if not kept.any():
+        raise PhotoError(record.name, "nobody was found")
+    for box in record.boxes[~kept].tolist():
+        yield Skipped(f"{record.name}, box {box}", "the box is empty or outside the photo")
+    important = None if record.important is None else record.important[kept]
+    yield replace(record, boxes=boxes[kept], important=important)
+
+
+def _upright(record: Record, label: Label, boxes: Boxes, orientation: int) -> Boxes:
+    width, height = record.size
+    stored = (height, width) if orientation in bx.SIDEWAYS else (width, height)
+    if label.canvas is None:
+        return bx.turn_upright(boxes, stored, orientation) if label.as_stored else boxes
+    if label.canvas == (1, 1) or _same_shape(label.canvas, record.size):
+        return bx.rescale(boxes, label.canvas, record.size)
+    if _same_shape(label.canvas, stored):  # the tool that measured them ignored the orientation
+        return bx.turn_upright(bx.rescale(boxes, label.canvas, stored), stored, orientation)
+    sizes = "it is {} x {} pixels, but was labelled at {} x {}".format(*record.size, *label.canvas)
+    raise PhotoError(record.name, sizes)
+
+
+def _same_shape(one: Size, other: Size) -> bool:
+    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < 0.01
+
+
+def _marked(record: Record, marks: Boxes) -> bx.Flags:
+    """Which detected people the points or boxes mean."""
+    if (bx.areas(marks) > 0).any():
+        pairs = bx.match(bx.iou(marks, record.boxes), above=SAME_PERSON_IOU[record.kind])
+    else:
+        pairs = bx.match(_nearness(marks, record), above=0)
+    for index, (x, y) in enumerate(bx.centres(marks) / record.size):
+        if index not in pairs:
+            reason = f"the label at x {x:.2f}, y {y:.2f} matches nobody that the detector found"
+            raise PhotoError(record.name, reason)
+    return np.isin(np.arange(len(record.boxes)), list(pairs.values()))
+
+
+def _nearness(points: Boxes, record: Record) -> NDArray[np.float64]:
+    """(points, people): 1 at a person's centre, less further out, and 0 out of their reach."""
+    offsets = (
+        abs(bx.centres(points)[:, None] - bx.centres(record.boxes)) / bx.sides(record.boxes) * 2
+    )
+    return (offsets.max(axis=2) <= REACH[record.kind]) / (1 + np.linalg.norm(offsets, axis=2))

@@ -1,0 +1,102 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from PIL import Image
+
+from ipd_cli.boxes import as_boxes, iou
+from ipd_cli.detection import find_people, load_detector
+from ipd_cli.detection.yolo import contained
+from ipd_cli.errors import IpdError
+from ipd_cli.photos import open_photo, photo_from_image
+from tests.helpers import STREET, TWO_FACES, TWO_MEN
+
+WALKERS = as_boxes([[50, 398, 245, 902], [222, 405, 345, 858], [670, 390, 810, 877]])
+
+
+def finds(expected, found):
+    return iou(expected, found).max(axis=1).min() > 0.5
+
+
+def test_mtcnn_gives_boxes_in_the_original_of_any_photo_in_a_batch():
+    image = Image.open(TWO_MEN)
+    images = (
+        image,
+        image.resize((3840, 2160)),
+        Image.new("L", (1280, 720)),
+        Image.new("RGBA", (5, 900)),
+    )
+    small, large, blank, sliver = find_people(
+        load_detector("mtcnn", "faces"), list(map(photo_from_image, images))
+    )
+    assert finds(TWO_FACES, small)
+    assert finds(3 * TWO_FACES, large)
+    assert len(blank) == len(sliver) == 0
+
+
+def test_detr_finds_the_people_and_not_the_bus(offline):
+    load_detector("hf:facebook/detr-resnet-50", "bodies")
+    offline()
+    detector = load_detector("hf:facebook/detr-resnet-50", "bodies")
+    (found,) = find_people(detector, [open_photo(STREET)])
+    assert finds(WALKERS, found)
+    assert (found[:, 2] - found[:, 0]).max() < 400
+
+
+def tiny_yolo(names, sure_of):
+    """An untrained network that sees one class in every cell of its coarsest grid."""
+    with contained():
+        from ultralytics.nn.tasks import DetectionModel
+
+        torch.manual_seed(0)
+        model = DetectionModel("yolo11n.yaml", nc=len(names), verbose=False)
+        model.names = dict(enumerate(names))
+        model.model[-1].cv3[-1][-1].bias.data[sure_of] = 5
+        torch.save({"model": model, "train_args": {"task": "detect"}}, "tiny.pt")
+    return "tiny.pt"
+
+
+def test_yolo_keeps_people_only_and_leaves_the_process_as_it_was(offline, capfd):
+    offline()
+    before = Image.open, torch.save, torch.get_num_threads(), dict(os.environ)
+    photo = open_photo(STREET)
+    (people,) = find_people(load_detector(tiny_yolo(["car", "person"], 1), "bodies"), [photo])
+    (cars,) = find_people(load_detector(tiny_yolo(["car", "person"], 0), "bodies"), [photo])
+    assert len(people) > len(cars) == 0
+    assert people.max(axis=0)[2:].tolist() == [810, 1080]
+    assert (Image.open, torch.save, torch.get_num_threads(), dict(os.environ)) == before
+    assert not capfd.readouterr().out
+    with pytest.raises(IpdError, match="no class named face"):
+        load_detector("tiny.pt", "faces")
+
+
+def test_yolo_weights_cannot_run_code():
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (Path("ran"),)
+
+    torch.save({"model": Trap()}, "trap.pt")
+    with pytest.raises(IpdError, match="not a YOLO checkpoint"):
+        load_detector("trap.pt", "bodies")
+    assert not Path("ran").exists()
+
+
+def test_a_failed_yolo_download_names_the_alternatives(monkeypatch):
+    def fail(**_):
+        raise ConnectionError
+
+    with contained():
+        monkeypatch.setattr("ultralytics.utils.downloads.safe_download", fail)
+    with pytest.raises(
+        IpdError, match=r"Could not download yolo11s\.pt.*weights file.*hf:facebook"
+    ):
+        load_detector("yolo11s", "bodies")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("mtcnn", "finds faces"), ("dlib", "no detector dlib")]
+)
+def test_other_names_are_refused(name, message):
+    with pytest.raises(IpdError, match=message):
+        load_detector(name, "bodies")
