@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test bundled-model
+.PHONY: install demo test check-gpu bundled-model
 
 install: .venv/installed
 	@echo "ipd is installed. Activate it with: source $(BIN)/activate"
@@ -23,6 +23,9 @@ test: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+check-gpu: .venv/installed
+	$(BIN)/python -m benchmarks.gpu
 
 # DATA holds faces/ and bodies/, each with images/ and people.csv: see docs/model-card.md.
 bundled-model: .venv/installed

@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from ipd_cli.errors import UsageError
-from ipd_cli.files import replacing
+from ipd_cli.files import write_file
 
 DEFAULT_GIGABYTES = 20
 
@@ -47,8 +47,7 @@ class Cache:
         if not self._writable:
             return
         try:
-            with replacing(self._path(key)) as temporary:
-                temporary.write_bytes(_checksum(content) + content)
+            write_file(self._path(key), _checksum(content) + content)
         except OSError as error:
             log.warning("Going on without the cache in %s: %s.", self.folder, error.strerror)
             self._writable = False

@@ -33,9 +33,13 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
 
 
-def write_json(path: Path, values: object) -> None:
+def write_file(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(json.dumps(values, indent=2, default=str) + "\n", encoding="utf-8")
+        temporary.write_bytes(content)
+
+
+def write_json(path: Path, values: object) -> None:
+    write_file(path, f"{json.dumps(values, indent=2, default=str)}\n".encode())
 
 
 @contextmanager

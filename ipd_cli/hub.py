@@ -2,9 +2,12 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ipd_cli.errors import IpdError
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +28,8 @@ def hub_file(repository: str, filename: str) -> Path:
         ) from error
 
 
-def timm_model(name: str, **options: Any) -> Any:
-    """A pretrained timm network without its classifier."""
-    import timm
-    import torch
+def timm_weights(name: str, model: "nn.Module") -> "dict[str, Tensor]":
+    """The pretrained weights of a timm network, as far as `model` has places for them."""
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
@@ -37,7 +38,4 @@ def timm_model(name: str, **options: Any) -> Any:
         weights = load_file(path)
     except SafetensorError as error:
         raise IpdError(f"{path.resolve()} is damaged. Delete it and run again.") from error
-    with torch.device("meta"):  # skips a random initialisation that would be overwritten
-        model = timm.create_model(name, num_classes=0, **options)
-    model.load_state_dict({key: weights[key] for key in model.state_dict()}, assign=True)
-    return model
+    return {key: weights[key] for key in model.state_dict() if key in weights}

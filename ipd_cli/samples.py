@@ -1,6 +1,8 @@
 """Turning photos and boxes into what a network's encoder takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 import safetensors.torch
 import torch
@@ -14,17 +16,31 @@ from ipd_cli.files import digest_of, file_digest
 from ipd_cli.model.backbone import Backbone, FeatureMap
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.crops import crop_sample
 from ipd_cli.model.pooled import pool_people
 from ipd_cli.photos import Photo, open_photo
 from ipd_cli.progress import track
 from ipd_cli.streams import map_ahead
 
 
-def open_record(record: Record) -> Photo:
-    photo = open_photo(record.path)
+def check_unchanged(record: Record) -> None:
     if file_digest(record.path) != record.digest:
         raise PhotoError(record.path, "changed since its boxes were made. Build the dataset again")
-    return photo
+
+
+def open_record(record: Record) -> Photo:
+    check_unchanged(record)
+    return open_photo(record.path)
+
+
+class Frontend(Protocol):
+    def sample(self, photo: Photo, boxes: Boxes, kind: Kind) -> Sample: ...
+
+    def samples(self, records: Sequence[Record]) -> Sequence[Sample]: ...
+
+
+def frontend_for(config: NetworkConfig, device: torch.device) -> Frontend:
+    return PooledFrontend(config, device) if config.encoder == "pooled" else CropFrontend()
 
 
 class PooledFrontend:
@@ -32,31 +48,58 @@ class PooledFrontend:
 
     def __init__(self, config: NetworkConfig, device: torch.device) -> None:
         self.backbone = Backbone(config, device)
+        self._cache = Cache("features")
+        self._pooled: dict[tuple[str, Kind, bytes], Sample] = {}
 
     def sample(self, photo: Photo, boxes: Boxes, kind: Kind) -> Sample:
         features = self.backbone(self.backbone.pixels(photo.image))
         return pool_people(features, boxes, photo.size, kind)
 
     def samples(self, records: Sequence[Record]) -> Sequence[Sample]:
-        cache = Cache("features")
+        """Pooled people are small, and stay in memory for as long as this frontend does."""
+        keys = [(record.digest, record.kind, record.boxes.tobytes()) for record in records]
+        new = {k: record for k, record in zip(keys, records, strict=True) if k not in self._pooled}
+        maps = self.feature_maps(list(new.values()))
+        for features, (key, record) in zip(maps, new.items(), strict=True):
+            self._pooled[key] = pool_people(features, record.boxes, record.size, record.kind)
+        return [self._pooled[key] for key in keys]
 
+    def feature_maps(self, records: Sequence[Record]) -> Iterator[FeatureMap]:
         def key(record: Record) -> str:
             return digest_of(record.digest, self.backbone.identity)
 
         def fetch(record: Record) -> FeatureMap | Tensor:
-            if stored := cache.get(key(record)):
+            if stored := self._cache.get(key(record)):
                 return FeatureMap(**safetensors.torch.load(stored))
             return self.backbone.pixels(open_record(record).image)
 
-        samples = []
         fetched = track(map_ahead(fetch, records), "Encoding photos", len(records))
         for features, record in zip(fetched, records, strict=True):
             if isinstance(features, Tensor):
                 features = self.backbone(features)
-                cache.put(key(record), safetensors.torch.save(features._asdict()))
-            samples.append(pool_people(features, record.boxes, record.size, record.kind))
-        return samples
+                self._cache.put(key(record), safetensors.torch.save(features._asdict()))
+            yield features
 
 
-def frontend_for(config: NetworkConfig, device: torch.device) -> PooledFrontend:
-    return PooledFrontend(config, device)
+class CropFrontend:
+    """The encoder takes whole photos, so a dataset's are decoded only as they are needed."""
+
+    def sample(self, photo: Photo, boxes: Boxes, kind: Kind) -> Sample:
+        return crop_sample(photo, boxes, kind)
+
+    def samples(self, records: Sequence[Record]) -> Sequence[Sample]:
+        # Checked now, since a loader's worker could not report it well.
+        list(track(map_ahead(check_unchanged, records), "Checking photos", len(records)))
+        return _OnDemand(records)
+
+
+@dataclass(frozen=True)
+class _OnDemand(Sequence[Sample]):
+    records: Sequence[Record]
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, index: int) -> Sample:  # type: ignore[override]
+        record = self.records[index]
+        return crop_sample(open_photo(record.path), record.boxes, record.kind)

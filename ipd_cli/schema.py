@@ -25,7 +25,9 @@ def parse(schema: type[T], values: object, where: Path | str) -> T:
     except ValidationError as error:
         first = error.errors()[0]
         unknown = first["type"] == "unexpected_keyword_argument"
-        problem = "there is no such setting" if unknown else first["msg"]
+        problem = (
+            "there is no such setting" if unknown else first["msg"].removeprefix("Value error, ")
+        )
         key = ".".join(map(str, first["loc"]))
         raise IpdError(": ".join(filter(None, [str(where), key, f"{problem}."]))) from error
 

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ipd_cli.boxes import as_boxes
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.training.config import TrainConfig
+from ipd_cli.training.config import PRESETS, TrainConfig
 
 ASSETS = Path(find_spec("ultralytics").origin).with_name("assets")
 TWO_MEN = ASSETS / "zidane.jpg"
@@ -25,6 +26,23 @@ QUICK = TrainConfig(
     ramp_epochs=1,
     labelled_batch=4,
     unlabelled_batch=4,
+)
+QUICK_TOML = """
+epochs = 2
+steps_per_epoch = 3
+labelled_batch = 4
+unlabelled_batch = 4
+network = { patches = 60, width = 16, hidden = 16, attention_layers = 1 }
+"""
+# The published network, on smaller and fewer crops.
+QUICK_PAPER = replace(
+    PRESETS["paper"],
+    network=replace(PRESETS["paper"].network, crop_side=96),
+    k=3,
+    epochs=1,
+    steps_per_epoch=2,
+    unlabelled_batch=1,
+    workers=0,
 )
 
 

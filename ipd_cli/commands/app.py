@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ipd_cli import __version__
-from ipd_cli.commands import annotate, build_dataset, evaluate, export, info, train
+from ipd_cli.commands import annotate, build_dataset, evaluate, experiment, export, info, train
 from ipd_cli.commands.console import reporting, say
 from ipd_cli.errors import IpdError, UsageError
 
@@ -24,6 +24,7 @@ app.command("info")(info.run)
 app.command("export")(export.run)
 app.command("train")(train.run)
 app.command("eval")(evaluate.run)
+app.command("experiment")(experiment.run)
 
 
 def _show_version(asked: bool) -> None:
@@ -45,7 +46,7 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
-        with reporting():
+        with reporting(os.environ.get("RANK", "0") == "0"):  # of several processes, one speaks
             app(arguments, prog_name="ipd")
     except IpdError as error:
         say(f"Error: {error}", "red")

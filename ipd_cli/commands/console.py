@@ -87,16 +87,18 @@ def _bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[
 
 
 @contextmanager
-def reporting() -> Iterator[None]:
-    """Show the library's messages and progress."""
+def reporting(aloud: bool) -> Iterator[None]:
+    """Show the library's messages and progress or, if not `aloud`, nothing until the block ends."""
     logger, handler = logging.getLogger("ipd_cli"), _Messages()
     logger.setLevel(logging.INFO)
     logger.propagate = False
     logger.addHandler(handler)
     token = progress.display.set(_bar)
+    out.quiet = err.quiet = not aloud
     try:
         yield
     finally:
+        out.quiet = err.quiet = False
         progress.display.reset(token)
         logger.removeHandler(handler)
         logger.propagate = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -22,7 +22,7 @@ def run(
     dataset: Annotated[
         str | None, Option(metavar="NAME", help="A name or folder.  [default: the run's own]")
     ] = None,
-    split: Literal["train", "val", "test"] = "test",
+    split: options.Split = "test",
     end_to_end: Annotated[
         bool, Option("--end-to-end", help="Rank the detector's people, not the labelled boxes.")
     ] = False,

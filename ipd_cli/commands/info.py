@@ -17,7 +17,7 @@ def run(
     """Count a dataset's photos and people, and draw a histogram and a contact sheet."""
     from ipd_cli.dataset.overview import plot_crowds, sample_sheet
     from ipd_cli.dataset.store import find_dataset, read_dataset, read_skipped
-    from ipd_cli.files import new_folder, replacing
+    from ipd_cli.files import new_folder, write_file
     from ipd_cli.photos import as_jpeg
 
     data = read_dataset(find_dataset(dataset))
@@ -39,6 +39,5 @@ def run(
         show_table(("", "Photos", "People", "Nobody stands out"), rows)
         show(f"{plural(skipped, 'item')} skipped. {data.about.terms}".strip())
     plot_crowds(data, folder / "people-per-photo.png")
-    with replacing(folder / "contact-sheet.jpg") as temporary:
-        temporary.write_bytes(as_jpeg(sample_sheet(data)))
+    write_file(folder / "contact-sheet.jpg", as_jpeg(sample_sheet(data)))
     say(f"The histogram and the contact sheet are in {folder}.")

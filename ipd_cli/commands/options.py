@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -16,4 +17,11 @@ Device = Annotated[
 Model = Annotated[
     str, Option(metavar="RUN", help="A run's folder, latest for the newest run, or bundled.")
 ]
+Preset = Annotated[
+    Literal["fast", "paper"] | None,
+    Option(help="fast (the default) suits a CPU; paper is the published network, for a GPU."),
+]
+Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of any settings.")]
+Epochs = Annotated[int | None, Option(min=1, help="[default: the preset's]")]
+Split = Annotated[Literal["train", "val", "test"], Option(help="The photos to measure on.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]

@@ -8,13 +8,16 @@ from typer import Option
 from ipd_cli.commands import options
 from ipd_cli.commands.console import say, show, suggest
 
+Method = Literal["ranks", "supervised", "pseudo-label", "mean-teacher", "label-propagation"]
+Scorer = Literal["softmax", "mean-teacher", "label-propagation"]
+
 
 def run(
     dataset: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="A name or folder; repeat it for several.  [default: newest]"),
     ] = None,
-    preset: Annotated[Literal["fast"] | None, Option(help="[default: fast]")] = None,
+    preset: options.Preset = None,
     labelled_ratio: Annotated[
         float | None,
         Option(
@@ -24,30 +27,49 @@ def run(
             help="The share of labelled training photos that keeps its labels.  [default: 1]",
         ),
     ] = None,
-    method: Annotated[
-        Literal["ranks", "supervised"] | None, Option(help="[default: ranks]")
+    method: Annotated[Method | None, Option(help="[default: ranks]")] = None,
+    scorer: Annotated[Scorer | None, Option(help="Who scores unlabelled photos for ranks.")] = None,
+    no_ranks: Annotated[bool, Option("--no-ranks", help="Without ranking-based sampling.")] = False,
+    no_isw: Annotated[bool, Option("--no-isw", help="Without importance score weights.")] = False,
+    no_ew: Annotated[bool, Option("--no-ew", help="Without the effectiveness weight.")] = False,
+    init: Annotated[
+        str | None, Option(metavar="MODEL", help="Fine-tune this: bundled, latest or a run.")
     ] = None,
+    config: options.Config = None,
     seed: Annotated[int | None, Option(min=0, help="[default: 0]")] = None,
-    epochs: Annotated[int | None, Option(min=1, help="[default: the preset's]")] = None,
+    epochs: options.Epochs = None,
     device: options.Device = "auto",
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: runs/NAME]")] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Continue the run in --out, or else the newest.")
+    ] = False,
 ) -> None:
     """Train a model on labelled and unlabelled photos."""
-    from ipd_cli.dataset.store import find_dataset, read_dataset
-    from ipd_cli.files import new_folder
-    from ipd_cli.model.checkpoint import RUNS
-    from ipd_cli.training.config import make_config
+    from ipd_cli.training.config import merge, read_settings
+    from ipd_cli.training.launch import prepare_run
     from ipd_cli.training.run import best_epoch
-    from ipd_cli.training.train import train
 
-    flags = {"preset": preset, "labelled_ratio": labelled_ratio, "method": method}
-    config = make_config(flags | {"seed": seed, "epochs": epochs})
-    datasets = list(map(read_dataset, dict.fromkeys(map(find_dataset, dataset or [""]))))
-    folder = new_folder(out, RUNS / f"{'+'.join(d.about.name for d in datasets)}-{config.method}")
-    say(
-        f"Training on {' and '.join(d.about.title for d in datasets)}: preset {config.preset}, "
-        f"method {config.method}, {config.labelled_ratio:.0%} of the labels, seed {config.seed}."
+    switches = {"ranks": no_ranks, "isw": no_isw, "ew": no_ew}
+    settings = merge(
+        read_settings(config),
+        {"preset": preset, "labelled_ratio": labelled_ratio, "seed": seed, "epochs": epochs},
+        {"method": method, "scorer": scorer},
+        {name: False for name, off in switches.items() if off},
     )
-    best = best_epoch(train(config, datasets, folder, device))
+    training, folder = prepare_run(settings, dataset or [], init, out, resume, device)
+    try:
+        history = training.run(folder)
+    except KeyboardInterrupt:
+        say("Stopped. The finished epochs are saved.")
+        suggest("train", "--resume", "--out", folder)
+        raise
+
+    best = best_epoch(history)
     show(f"{folder}: validation mAP {best['val_mAP']:.1f} at epoch {best['epoch']}")
+    if training.init:
+        tuned = best_epoch(history[1:])["val_mAP"]
+        kept = (
+            "the fine-tuned one" if best["epoch"] else "the starting one, since it was not beaten"
+        )
+        show(f"Starting model {history[0]['val_mAP']:.1f}, fine-tuned {tuned:.1f}: kept {kept}.")
     suggest("eval", "--model", folder)

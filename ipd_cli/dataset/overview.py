@@ -9,7 +9,6 @@ from PIL import Image
 from ipd_cli.charts import chart
 from ipd_cli.dataset.store import Dataset, Record
 from ipd_cli.drawing import contact_sheet, draw_people
-from ipd_cli.files import digest_of
 from ipd_cli.photos import open_photo, shrink
 from ipd_cli.streams import map_ahead
 
@@ -43,18 +42,17 @@ def plot_crowds(dataset: Dataset, path: Path) -> None:
 
 def sample_sheet(dataset: Dataset) -> Image.Image:
     """A row of photos from each part, the same ones every time."""
-    rows = [
-        [(tile, name.replace("_", " ")) for tile in map_ahead(_tile, _some(records))]
-        for name, records in dataset.parts().items()
-        if records
-    ]
-    return contact_sheet(rows, TILE)
+    rows = []
+    for name, records in dataset.parts().items():
+        pictures = map_ahead(lambda record: tile(record, record.targets), some_of(records, COLUMNS))
+        rows.append([(picture, name.replace("_", " ")) for picture in pictures])
+    return contact_sheet([row for row in rows if row], TILE)
 
 
-def _some(records: Sequence[Record]) -> list[Record]:
-    return sorted(records, key=lambda record: digest_of(record.digest))[:COLUMNS]
+def some_of(records: Sequence[Record], count: int) -> list[Record]:
+    return sorted(records, key=lambda record: record.digest)[:count]
 
 
-def _tile(record: Record) -> Image.Image:
+def tile(record: Record, leads: Sequence[int]) -> Image.Image:
     image = shrink(open_photo(record.path, at_least=TILE).image, TILE)
-    return draw_people(image, record.size, record.boxes, record.targets, record.kind)
+    return draw_people(image, record.size, record.boxes, leads, record.kind)

@@ -69,6 +69,10 @@ class Record:
     def has_lead(self) -> bool:
         return bool(self.targets)
 
+    def contents(self) -> tuple[object, ...]:
+        """All that a model or a metric can learn of this photo, as plain values."""
+        return self.digest, self.kind, self.boxes.tolist(), self.important is None, self.targets
+
 
 @dataclass(frozen=True, slots=True)
 class Skipped:

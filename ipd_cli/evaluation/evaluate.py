@@ -15,7 +15,7 @@ from ipd_cli.evaluation.metrics import Metrics, Targets, measure
 from ipd_cli.model.checkpoint import Card, Model, seen_mark
 from ipd_cli.model.network import predict_logits
 from ipd_cli.progress import track
-from ipd_cli.samples import frontend_for, open_record
+from ipd_cli.samples import Frontend, frontend_for, open_record
 from ipd_cli.streams import batched, map_ahead
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,11 @@ class Evaluation:
 
 
 def evaluate(
-    model: Model, dataset: Dataset, split: Split, detector: CachedDetector | None = None
+    model: Model,
+    dataset: Dataset,
+    split: Split,
+    detector: CachedDetector | None = None,
+    frontend: Frontend | None = None,
 ) -> Evaluation:
     model.calibration(dataset.about.people)  # refuses the wrong kind of box
     records = dataset.labelled(split)
@@ -57,7 +61,9 @@ def evaluate(
     if detector:
         found = list(track(_detected(records, detector), "Finding people", len(records)))
         records, targets = [record for record, _ in found], [targets for _, targets in found]
-    logits = score_records(model, records)
+    logits = _score(
+        model, records, frontend or frontend_for(model.card.network, model.network.device)
+    )
     baselines = {
         name: measure([baseline(record.boxes, record.size) for record in records], targets)
         for name, baseline in BASELINES.items()
@@ -76,8 +82,7 @@ def unseen(records: Sequence[Record], card: Card) -> list[Record]:
     return kept
 
 
-def score_records(model: Model, records: Sequence[Record]) -> list[Scores]:
-    frontend = frontend_for(model.card.network, model.network.device)
+def _score(model: Model, records: Sequence[Record], frontend: Frontend) -> list[Scores]:
     samples = frontend.samples([record for record in records if len(record.boxes)])
     logits = predict_logits(model.network, samples)
     return [next(logits) if len(r.boxes) else np.empty(0) for r in track(records, "Ranking")]

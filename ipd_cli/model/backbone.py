@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ipd_cli.devices import has_fast_bfloat16
 from ipd_cli.files import digest_of
-from ipd_cli.hub import timm_model
+from ipd_cli.hub import timm_weights
 from ipd_cli.model.config import NetworkConfig
 
 NAME = "vit_small_patch14_reg4_dinov2.lvd142m"
@@ -42,7 +42,11 @@ class Backbone:
     @cached_property
     def vit(self) -> Any:
         """Loaded on first use, so work on cached maps never pays for it."""
-        vit = timm_model(NAME, dynamic_img_size=True)
+        import timm
+
+        with torch.device("meta"):  # skips a random initialisation that would be overwritten
+            vit = timm.create_model(NAME, num_classes=0, dynamic_img_size=True)
+        vit.load_state_dict(timm_weights(NAME, vit), assign=True)
         for module in vit.modules():
             # Autocast would convert these for every photo. The residual stream stays in float32.
             if isinstance(module, torch.nn.Linear):

@@ -11,10 +11,10 @@ from safetensors.torch import save
 
 from ipd_cli.boxes import Kind
 from ipd_cli.errors import IpdError
-from ipd_cli.files import newest, replacing
+from ipd_cli.files import newest, write_file
 from ipd_cli.model.calibration import Calibration
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.model.network import Point
+from ipd_cli.model.network import Point, new_network
 from ipd_cli.schema import parse_versioned, versioned
 
 FORMAT = 1
@@ -66,6 +66,11 @@ class Model:
             return "bundled"
         return str(self.path.parent if self.path.name == FILENAME else self.path)
 
+    @property
+    def address(self) -> str:
+        """A name that finds this model from any working folder, after any later run."""
+        return "bundled" if self.path == BUNDLED else str(self.path.resolve())
+
     def calibration(self, kind: Kind) -> Calibration:
         if kind not in self.card.calibrations:
             known = " and ".join(self.card.calibrations)
@@ -96,8 +101,7 @@ def find_model(name: str | Path) -> Path:
 
 def save_model(path: Path, card: Card, network: Point) -> None:
     weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    with replacing(path) as temporary:
-        temporary.write_bytes(save(weights, {"ipd": json.dumps(versioned(card, FORMAT))}))
+    write_file(path, save(weights, {"ipd": json.dumps(versioned(card, FORMAT))}))
 
 
 def load_model(name: str | Path, device: torch.device) -> Model:
@@ -106,9 +110,7 @@ def load_model(name: str | Path, device: torch.device) -> Model:
         with safe_open(path, "pt") as file:
             card = parse_versioned(Card, (file.metadata() or {}).get("ipd", ""), FORMAT, path)
             weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-        with torch.device("meta"):
-            network = Point(card.network)
-        network.load_state_dict(weights, assign=True)
+        network = new_network(card.network, device, weights)
     except (SafetensorError, RuntimeError) as error:
         raise IpdError(f"{path} is damaged or was not written by ipd.") from error
-    return Model(path, card, network.to(device).eval())
+    return Model(path, card, network.eval())

@@ -1,6 +1,6 @@
 """The whole network: encode people and scenes, relate the people, classify each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self
 
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ipd_cli.boxes import Scores
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.crops import CropEncoder
 from ipd_cli.model.pooled import PooledEncoder
 from ipd_cli.model.relation import RelationBlock
 from ipd_cli.streams import batched
@@ -19,7 +20,7 @@ from ipd_cli.streams import batched
 class Point(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.encoder = PooledEncoder(config)
+        self.encoder = PooledEncoder(config) if config.encoder == "pooled" else CropEncoder(config)
         self.relations = nn.ModuleList(
             RelationBlock(config.width, config.heads) for _ in range(config.blocks)
         )
@@ -63,6 +64,19 @@ class Point(nn.Module):
             if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
                 module.eval()
         return self
+
+
+def new_network(
+    config: NetworkConfig, device: torch.device, weights: Mapping[str, Tensor] | None = None
+) -> Point:
+    """With a copy of the given weights, or else ready to be trained."""
+    with torch.device("meta" if weights else "cpu"):
+        network = Point(config)
+    if weights:
+        network.to_empty(device=device).load_state_dict(weights)
+    elif isinstance(network.encoder, CropEncoder):
+        network.encoder.load_pretrained()
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _classifier(config: NetworkConfig) -> nn.Sequential:

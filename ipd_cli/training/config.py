@@ -1,42 +1,123 @@
-"""Every setting of a run. The defaults are the `fast` preset."""
+"""Every setting of a run. A preset gives values, a TOML file overrides them, and flags it."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.schema import Strict, parse
+from ipd_cli.schema import Strict, parse, read_toml
 
-Method: TypeAlias = Literal["ranks", "supervised"]
+Method: TypeAlias = Literal[
+    "ranks", "supervised", "pseudo-label", "mean-teacher", "label-propagation"
+]
+Scorer: TypeAlias = Literal["softmax", "mean-teacher", "label-propagation"]
 Fraction: TypeAlias = Annotated[float, Field(ge=0, lt=1)]
+Settings: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class TrainConfig(Strict):
-    preset: Literal["fast"] = "fast"
+    """The defaults are the `fast` preset."""
+
+    preset: Literal["fast", "paper"] = "fast"
     network: NetworkConfig = field(default_factory=NetworkConfig)
     labelled_ratio: Annotated[float, Field(gt=0, le=1)] = 1.0
     seed: NonNegativeInt = 0
 
     method: Method = "ranks"
+    scorer: Scorer = "softmax"
+    ranks: bool = True
+    isw: bool = True
+    ew: bool = True
     k: NonNegativeInt = 0  # people sampled per photo; 0 takes them all
     alpha: Fraction = 0.99
     unlabelled_weight: NonNegativeFloat = 4.0  # lambda, after its ramp
     ramp_epochs: NonNegativeFloat = 4
     listwise_weight: NonNegativeFloat = 0.33
+    teacher_decay: Fraction = 0.99
+    propagation_sigma: PositiveFloat = 0.5
+    propagation_neighbours: PositiveInt = 4
+    propagation_alpha: Fraction = 0.99
 
+    optimiser: Literal["adamw", "adam", "sgd"] = "adamw"
     learning_rate: PositiveFloat = 0.001
+    schedule: Literal["one-cycle", "halving", "constant"] = "one-cycle"
+    halving_epochs: PositiveInt = 20
+    momentum: Fraction = 0.9
     weight_decay: NonNegativeFloat = 0.1
     epochs: PositiveInt = 20
     steps_per_epoch: PositiveInt = 25
     labelled_batch: PositiveInt = 32  # photos in each step, of each process
     unlabelled_batch: PositiveInt = 32
+    workers: NonNegativeInt = 0  # processes that load photos
+
+    def __post_init__(self) -> None:
+        ablated = self.scorer != "softmax" or not (self.ranks and self.isw and self.ew)
+        if ablated and self.method != "ranks":
+            raise ValueError(
+                "--scorer, --no-ranks, --no-isw and --no-ew go only with --method ranks"
+            )
+        if self.k == 1:
+            raise ValueError("k must be at least 2, or 0 for everybody")
+
+    @property
+    def scored_by(self) -> Scorer:
+        """Two of the baselines are named after their scorer."""
+        if self.method == "mean-teacher" or self.method == "label-propagation":
+            return self.method
+        return self.scorer
 
 
-def make_config(flags: dict[str, Any]) -> TrainConfig:
+PRESETS = {
+    "fast": TrainConfig(),
+    "paper": TrainConfig(
+        preset="paper",
+        network=NetworkConfig(encoder="crops", width=1024, blocks=2, hidden=128, norm="batch"),
+        k=8,
+        unlabelled_weight=1,
+        ramp_epochs=35,
+        listwise_weight=0,
+        teacher_decay=0.999,
+        optimiser="sgd",
+        schedule="halving",
+        weight_decay=0.0005,
+        epochs=200,
+        steps_per_epoch=250,
+        labelled_batch=1,
+        unlabelled_batch=2,
+        workers=4,
+    ),
+}
+
+
+def merge(*layers: Settings) -> Settings:
+    """Later layers win, table by table; None is no value."""
+    merged: Settings = {}
+    for layer in layers:
+        for key, value in layer.items():
+            if isinstance(value, dict) and isinstance(merged.get(key), dict):
+                merged[key] = merge(merged[key], value)
+            elif value is not None:
+                merged[key] = value
+    return merged
+
+
+def read_settings(path: Path | None) -> Settings:
+    """A file's settings, checked here so that a fault in them names the file."""
+    if path is None:
+        return {}
+    settings = read_toml(path)
+    parse(TrainConfig, settings, path)
+    return settings
+
+
+def make_config(*layers: Settings) -> TrainConfig:
+    settings = merge(*layers)
+    preset = PRESETS.get(settings.get("preset", "fast"), TrainConfig())
     try:
-        return parse(TrainConfig, {k: v for k, v in flags.items() if v is not None}, "")
+        return parse(TrainConfig, merge(asdict(preset), settings), "")
     except IpdError as error:
         raise UsageError(str(error)) from error

@@ -14,9 +14,12 @@ from torch.utils.data import Dataset as TorchDataset
 
 from ipd_cli.dataset.store import Dataset, Record
 from ipd_cli.errors import IpdError
+from ipd_cli.evaluation.evaluate import unseen
 from ipd_cli.files import digest_of
 from ipd_cli.model.batch import Batch, Sample
+from ipd_cli.model.checkpoint import Card
 from ipd_cli.training.config import TrainConfig
+from ipd_cli.training.sampling import sample_labelled
 
 log = logging.getLogger(__name__)
 
@@ -32,15 +35,12 @@ class Division:
 
     def digest(self) -> str:
         """Changes with anything that training could see."""
-        return digest_of(
-            *(
-                (role, r.digest, r.boxes.tolist(), r.important is not None and r.important.tolist())
-                for role, r in self.roles()
-            )
-        )
+        return digest_of(*((role, record.contents()) for role, record in self.roles()))
 
 
-def divide(datasets: Sequence[Dataset], ratio: float, seed: int) -> Division:
+def divide(
+    datasets: Sequence[Dataset], ratio: float, seed: int, parent: Card | None = None
+) -> Division:
     """A seeded share of each dataset keeps its labels; the other photos lose theirs here.
 
     The draw never looks at a label, and a smaller share is a subset of a larger one.
@@ -55,6 +55,8 @@ def divide(datasets: Sequence[Dataset], ratio: float, seed: int) -> Division:
         labelled += shuffled[:share]
         unlabelled += [replace(r, important=None) for r in shuffled[share:]] + dataset.unlabelled()
         val += dataset.labelled("val")
+    if parent:
+        val = unseen(val, parent)
     if copies := sum(record.digest in held_out for record in labelled + unlabelled):
         log.warning("Leaving out %d training photos that are also in a val or test split.", copies)
     labelled = [record for record in labelled if record.digest not in held_out]
@@ -83,6 +85,11 @@ class Step:
     labelled: Batch
     important: Tensor  # (B, N)
     unlabelled: Batch | None
+
+    def sampled(self, k: int) -> tuple[Batch, Tensor]:
+        """K people of each labelled photo, and which of them are important."""
+        picks = sample_labelled(self.important, self.labelled.mask, k)
+        return self.labelled.pick(picks), self.important.gather(1, picks.places) & picks.mask
 
     def to(self, device: torch.device) -> "Step":
         unlabelled = self.unlabelled.to(device) if self.unlabelled else None

@@ -1,25 +1,21 @@
-"""An epoch of training, and its validation."""
+"""The losses of one step, and an epoch of such steps."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from ipd_cli.boxes import Scores
-from ipd_cli.dataset.store import Record
 from ipd_cli.errors import IpdError
-from ipd_cli.evaluation.metrics import mean_average_precision
-from ipd_cli.model.batch import Sample
-from ipd_cli.model.network import Point, predict_logits
+from ipd_cli.model.network import Point
 from ipd_cli.training import schedules
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Step
 from ipd_cli.training.objective import Objective, labelled_loss, listwise_loss, unlabelled_loss
-from ipd_cli.training.sampling import sample_labelled
-from ipd_cli.training.scorers import softmax_scores
+from ipd_cli.training.scorers import scorer_for, update_teacher
 
 
 @dataclass(frozen=True)
@@ -28,21 +24,52 @@ class Learner:
     objective: Objective
     network: Point
     student: nn.Module  # the network, wrapped to share gradients if there are several processes
+    teacher: Point | None
     optimiser: torch.optim.Optimizer
+
+    @classmethod
+    def of(
+        cls, config: TrainConfig, objective: Objective, network: Point, student: nn.Module
+    ) -> Self:
+        has_teacher = config.scored_by == "mean-teacher"
+        teacher = deepcopy(network).requires_grad_(False) if has_teacher else None
+        return cls(config, objective, network, student, teacher, _optimiser(config, network))
+
+    @property
+    def product(self) -> Point:
+        """The network that is validated and saved."""
+        return self.teacher or self.network
+
+    def state(self) -> dict[str, Any]:
+        return {name: part.state_dict() for name, part in self._parts().items()}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+
+    def _parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
+        teacher = {"teacher": self.teacher} if self.teacher else {}
+        return {"network": self.network, "optimiser": self.optimiser, **teacher}
+
+
+def _optimiser(config: TrainConfig, network: Point) -> torch.optim.Optimizer:
+    parameters, decay = network.parameters(), config.weight_decay
+    if config.optimiser == "sgd":
+        return torch.optim.SGD(parameters, momentum=config.momentum, weight_decay=decay, fused=True)
+    adam = torch.optim.AdamW if config.optimiser == "adamw" else torch.optim.Adam
+    return adam(parameters, betas=(config.momentum, 0.999), weight_decay=decay, fused=True)
 
 
 def step_losses(learner: Learner, step: Step) -> dict[str, Tensor]:
     config = learner.config
-    picks = sample_labelled(step.important, step.labelled.mask, config.k)
-    labelled = step.labelled.pick(picks)
-    important = step.important.gather(1, picks.places) & picks.mask
-
+    labelled, important = step.sampled(config.k)
     logits = learner.student(labelled)
-    losses = {"labelled": labelled_loss(logits, important, picks.mask)}
+    losses = {"labelled": labelled_loss(logits, important, labelled.mask)}
     if config.listwise_weight:
-        losses["listwise"] = listwise_loss(logits, important, picks.mask)
+        losses["listwise"] = listwise_loss(logits, important, labelled.mask)
     if step.unlabelled:
-        guess = learner.objective.guess(step.unlabelled, partial(softmax_scores, learner.network))
+        score = scorer_for(config, learner.network, learner.teacher, labelled, important)
+        guess = learner.objective.guess(step.unlabelled, score)
         losses["unlabelled"] = unlabelled_loss(learner.student(guess.batch), guess)
     return losses
 
@@ -69,14 +96,9 @@ def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> di
         learner.optimiser.zero_grad()
         total.backward()
         learner.optimiser.step()
+        if learner.teacher:
+            steps_done = epochs_done * config.steps_per_epoch + number + 1
+            update_teacher(learner.teacher, learner.network, config.teacher_decay, steps_done)
         for name, loss in losses.items():
             log[f"{name}_loss"] += loss.item() / config.steps_per_epoch
     return dict(log)
-
-
-def validate(
-    network: Point, samples: Sequence[Sample], records: Sequence[Record]
-) -> tuple[float, list[Scores]]:
-    """The mAP, and the logits behind it."""
-    logits = list(predict_logits(network, samples))
-    return mean_average_precision(logits, [record.targets for record in records]), logits

@@ -1,16 +1,43 @@
-"""Each method as a setting of the one objective."""
+"""The paper's method, baselines and ablations, each as a setting of the one objective."""
 
 from functools import partial
 
+from torch import Tensor
+
+from ipd_cli.model.batch import Picks
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.objective import (
     Objective,
+    Sampler,
     effectiveness_weight,
+    equal_weights,
     importance_score_weights,
     ranking_based_sampling,
 )
+from ipd_cli.training.sampling import everybody
 
 
 def objective_for(config: TrainConfig) -> Objective:
-    sampler = partial(ranking_based_sampling, alpha=config.alpha, k=config.k)
-    return Objective(sampler, importance_score_weights, effectiveness_weight)
+    ours = config.method == "ranks"
+    sampler: Sampler = most_probable_class if config.method == "pseudo-label" else soft_targets
+    if ranked := ours and config.ranks:
+        sampler = partial(ranking_based_sampling, alpha=config.alpha, k=config.k)
+    return Objective(
+        sampler=sampler,
+        person_weights=importance_score_weights if ours and config.isw else equal_weights,
+        photo_weight=effectiveness_weight if ours and config.ew else full_weight,
+        at_random=0 if ranked else config.k,
+    )
+
+
+def soft_targets(scores: Tensor, mask: Tensor) -> tuple[Picks, Tensor]:
+    return everybody(mask), scores
+
+
+def most_probable_class(scores: Tensor, mask: Tensor) -> tuple[Picks, Tensor]:
+    """Pseudo Label (Lee, 2013)."""
+    return everybody(mask), (scores > 0.5).to(scores.dtype)
+
+
+def full_weight(scores: Tensor, mask: Tensor) -> Tensor:
+    return scores.new_ones(len(scores))

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ipd_cli.model.batch import Batch, Picks
-from ipd_cli.training.sampling import lead_and_others
+from ipd_cli.training.sampling import at_random, lead_and_others
 
 Sampler: TypeAlias = Callable[[Tensor, Tensor], tuple[Picks, Tensor]]  # people and their targets
 Weighting: TypeAlias = Callable[[Tensor, Tensor], Tensor]
@@ -79,9 +79,12 @@ class Objective:
     sampler: Sampler
     person_weights: Weighting
     photo_weight: Weighting
+    at_random: int = 0  # the baselines first cut each photo to this many people, as in Eq. 1
 
     @torch.no_grad()
     def guess(self, batch: Batch, score: Callable[[Batch], Tensor]) -> Guess:
+        if self.at_random:
+            batch = batch.pick(at_random(batch.mask, self.at_random))
         scores = score(batch)
         picks, targets = self.sampler(scores, batch.mask)
         weights = self.person_weights(scores.gather(1, picks.places), picks.mask)

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import torch
 
-from ipd_cli.errors import IpdError
-from ipd_cli.files import replacing, write_json
+from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.files import new_folder, replacing, write_json
 from ipd_cli.schema import parse_versioned, versioned
 from ipd_cli.tables import write_table
 from ipd_cli.training.config import TrainConfig
@@ -29,6 +29,9 @@ class Plan:
     config: TrainConfig
     datasets: list[str]  # absolute paths
     data_digest: str
+    init: str | None = None
+    own_objective: bool = False
+    processes: int = 1
 
 
 def read_plan(folder: Path) -> Plan:
@@ -42,7 +45,27 @@ def own_dataset(folder: Path) -> str | None:
     return read_plan(folder).datasets[0] if (folder / MARKER).is_file() else None
 
 
-def write_plan(folder: Path, plan: Plan, division: Division) -> None:
+def check_same(folder: Path, plan: Plan) -> None:
+    """A folder that holds a run continues that run and no other."""
+    if not (folder / MARKER).is_file():
+        return
+    earlier, asked = ({**vars(p), **vars(p.config)} for p in (read_plan(folder), plan))
+    if earlier["data_digest"] != asked["data_digest"] and earlier["config"] == asked["config"]:
+        raise IpdError(
+            f"{folder} was trained on other photos or labels. Start anew in another --out."
+        )
+    for key, value in earlier.items():
+        if value != asked[key] and key not in ("config", "datasets", "data_digest", "workers"):
+            raise UsageError(
+                f"{folder} was started with {key} = {value}, not {asked[key]}. "
+                "Keep that, or start anew in another --out."
+            )
+
+
+def begin(folder: Path, plan: Plan, division: Division) -> None:
+    check_same(folder, plan)
+    if not (folder / MARKER).is_file():
+        new_folder(folder, folder)
     write_json(folder / MARKER, versioned(plan, FORMAT))
     rows = ((str(record.path), record.digest, role) for role, record in division.roles())
     write_table(folder / "photos.csv", ("image", "sha256", "role"), rows)
@@ -51,7 +74,10 @@ def write_plan(folder: Path, plan: Plan, division: Division) -> None:
 def save_state(folder: Path, state: dict[str, Any]) -> None:
     with replacing(folder / "state.pt") as temporary, temporary.open("wb") as file:
         torch.save(state, file)
-    rows = ([row.get(column) for column in HISTORY_COLUMNS] for row in state["history"])
+
+
+def write_history(folder: Path, history: History) -> None:
+    rows = ([row.get(column) for column in HISTORY_COLUMNS] for row in history)
     write_table(folder / "history.csv", HISTORY_COLUMNS, rows)
 
 

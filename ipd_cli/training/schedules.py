@@ -14,6 +14,10 @@ def unlabelled_weight(config: TrainConfig, epoch: float) -> float:
 
 
 def learning_rate(config: TrainConfig, epoch: float) -> float:
+    if config.schedule == "constant":
+        return config.learning_rate
+    if config.schedule == "halving":
+        return config.learning_rate * 0.5 ** (epoch // config.halving_epochs)
     done = epoch / config.epochs
     if done < WARM_UP:
         return config.learning_rate * (0.04 + 0.96 * done / WARM_UP)

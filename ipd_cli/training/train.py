@@ -1,105 +1,178 @@
 """A whole run: prepare the photos, train epoch by epoch, and keep the best model on validation."""
 
 import logging
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import torch
+from torch.utils.data import DataLoader
 
 from ipd_cli.boxes import Scores
 from ipd_cli.dataset.store import Dataset
-from ipd_cli.devices import choose_device
+from ipd_cli.devices import out_of_memory_advice
+from ipd_cli.errors import UsageError
+from ipd_cli.evaluation.metrics import mean_average_precision
 from ipd_cli.files import digest_of, locked
-from ipd_cli.model.calibration import Calibration
-from ipd_cli.model.checkpoint import FILENAME, Card, Origin, save_model, seen_mark
-from ipd_cli.model.network import Point
-from ipd_cli.progress import track
-from ipd_cli.samples import frontend_for
+from ipd_cli.model.batch import Sample
+from ipd_cli.model.checkpoint import FILENAME, Model, save_model
+from ipd_cli.model.network import new_network, predict_logits
+from ipd_cli.progress import duration, track
+from ipd_cli.samples import Frontend, frontend_for
 from ipd_cli.training import run
-from ipd_cli.training.calibrate import UNCALIBRATED, calibrate
+from ipd_cli.training.card import new_card, validated
 from ipd_cli.training.config import TrainConfig
-from ipd_cli.training.data import Division, Steps, divide
-from ipd_cli.training.engine import Learner, train_epoch, validate
+from ipd_cli.training.data import Step, Steps, divide
+from ipd_cli.training.engine import Learner, step_losses, train_epoch
 from ipd_cli.training.methods import objective_for
+from ipd_cli.training.objective import Objective
+from ipd_cli.training.processes import Processes
+from ipd_cli.training.run import History
+
+ADVICE = "Lower labelled_batch, unlabelled_batch or k through --config, or choose another --device."
 
 log = logging.getLogger(__name__)
 
 
-def train(
-    config: TrainConfig, datasets: Sequence[Dataset], folder: Path, device: str = "auto"
-) -> run.History:
-    where = choose_device(device)
-    division = divide(datasets, config.labelled_ratio, config.seed)
-    if config.method == "supervised":
-        division = replace(division, unlabelled=[])
-    log.info(
-        "%d labelled, %d unlabelled and %d validation photos, on %s.",
-        *map(len, (division.labelled, division.unlabelled, division.val)),
-        where,
-    )
-    frontend = frontend_for(config.network, where)
-    steps = Steps(
-        config,
-        frontend.samples(division.labelled),
-        [torch.tensor(record.important) for record in division.labelled],
-        frontend.samples(division.unlabelled),
-    )
-    val = frontend.samples(division.val)
+class Training:
+    """`init` is a model to fine-tune, and `objective` replaces the one that the config names."""
 
-    torch.manual_seed(config.seed)
-    network = Point(config.network).to(where)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), weight_decay=config.weight_decay, fused=True
-    )
-    learner = Learner(config, objective_for(config), network, network, optimiser)
-    card = _card(config, datasets, division)
-    history: run.History = []
-    with locked(folder):
-        plan = run.Plan(config, [str(d.folder.resolve()) for d in datasets], division.digest())
-        run.write_plan(folder, plan, division)
-        for done in track(range(config.epochs), "Training"):
+    def __init__(
+        self,
+        config: TrainConfig,
+        datasets: Sequence[Dataset],
+        device: str = "auto",
+        *,
+        init: Model | None = None,
+        objective: Objective | None = None,
+        frontend: Frontend | None = None,
+    ) -> None:
+        if init and init.card.network != config.network:
+            raise UsageError(
+                f"{init.name} has another network than this preset and config ask for."
+            )
+        self.config, self.init = config, init
+        parent = init.card if init else None
+        self.objective = objective or objective_for(config)
+        self.processes = Processes(device)
+        self.frontend = frontend or frontend_for(config.network, self.processes.device)
+        self.photos = divide(datasets, config.labelled_ratio, config.seed, parent)
+        if config.method == "supervised":
+            self.photos = replace(self.photos, unlabelled=[])
+        self.card = new_card(config, datasets, self.photos.labelled, parent)
+        self.plan = run.Plan(
+            config=config,
+            datasets=[str(dataset.folder.resolve()) for dataset in datasets],
+            data_digest=self.photos.digest(),
+            init=init.address if init else None,
+            own_objective=objective is not None,
+            processes=self.processes.count,
+        )
+
+    @cached_property
+    def steps(self) -> Steps:
+        labelled, unlabelled = self.photos.labelled, self.photos.unlabelled
+        return Steps(
+            self.config,
+            self.frontend.samples(labelled),
+            [torch.tensor(record.important) for record in labelled],
+            self.frontend.samples(unlabelled),
+            self.processes.index,
+            self.processes.count,
+        )
+
+    @cached_property
+    def val(self) -> Sequence[Sample]:
+        """This process's part of the validation photos."""
+        part = self.processes.own_part(len(self.photos.val))
+        return self.frontend.samples([self.photos.val[index] for index in part])
+
+    @cached_property
+    def learner(self) -> Learner:
+        torch.manual_seed(self.config.seed)
+        weights = self.init.network.state_dict() if self.init else None
+        network = new_network(self.config.network, self.processes.device, weights)
+        return Learner.of(
+            self.config, self.objective, network, self.processes.share_gradients(network)
+        )
+
+    def seconds_per_epoch(self) -> float:
+        """From a trial step and a few validation photos, neither of which changes the model."""
+        learner, step = self.learner, self.steps[0].to(self.processes.device)
+        learner.student.train()
+        for _ in range(2):  # the first is slow
             started = time.perf_counter()
-            torch.manual_seed(int(digest_of(config.seed, done)[:15], 16))
-            numbers = range(done * config.steps_per_epoch, (done + 1) * config.steps_per_epoch)
-            row = train_epoch(learner, (steps[number] for number in numbers), done)
-            row["val_mAP"], logits = validate(network, val, division.val)
-            history.append({"epoch": done + 1, **row, "seconds": time.perf_counter() - started})
+            total = torch.stack(list(step_losses(learner, step).values())).sum()
+            total.backward()
+            total.item()  # waits for a GPU
+            per_step = time.perf_counter() - started
+        some, started = list(islice(self.val, 4)), time.perf_counter()
+        list(predict_logits(learner.product, some))
+        per_photo = (time.perf_counter() - started) / max(1, len(some))
+        return self.config.steps_per_epoch * per_step + len(self.val) * per_photo
+
+    def run(self, folder: Path) -> History:
+        """Train into `folder`, continuing after the last epoch that it holds of this same run."""
+        main = self.processes.is_main
+        with locked(folder) if main else nullcontext(), out_of_memory_advice(ADVICE):
+            if main:
+                run.begin(folder, self.plan, self.photos)
+            state = run.load_state(self.processes.agree_on(folder))
+            history: History = state["history"] if state else []
+            if state:
+                self.learner.restore(state)
+            elif self.init:  # the starting model competes as epoch 0
+                self._end_epoch(folder, history, {"epoch": 0}, time.perf_counter())
+
+            done = int(history[-1]["epoch"]) if history else 0
+            if done < self.config.epochs:
+                self._train_from(done, folder, history)
+            if main:
+                run.write_history(folder, history)
+                run.plot_history(folder, history)
+        return history
+
+    def _train_from(self, done: int, folder: Path, history: History) -> None:
+        config = self.config
+        if config.network.encoder == "crops" and self.processes.device.type == "cpu":
+            seconds = (config.epochs - done) * self.seconds_per_epoch()
+            log.warning("On this CPU the run will take about %s.", duration(seconds))
+        steps = self._load_steps(done * config.steps_per_epoch)
+        _ = self.val, self.learner  # built now, so that they disturb neither the seed nor the clock
+        for epoch in range(done, config.epochs):
+            started = time.perf_counter()
+            # Seeding each epoch makes a resumed run repeat an uninterrupted one.
+            torch.manual_seed(int(digest_of(config.seed, epoch, self.processes.index)[:15], 16))
+            row = train_epoch(self.learner, islice(steps, config.steps_per_epoch), epoch)
+            self._end_epoch(folder, history, {"epoch": epoch + 1, **row}, started)
+        next(steps, None)  # ends the progress bar and the workers
+
+    def _load_steps(self, first: int) -> Iterator[Step]:
+        loader = DataLoader(
+            self.steps,
+            batch_size=None,
+            sampler=range(first, self.config.epochs * self.config.steps_per_epoch),
+            num_workers=min(self.config.workers, (os.cpu_count() or 1) - 1),
+            generator=torch.Generator(),  # or it would draw from the seeded one
+        )
+        return track(loader, "Training")
+
+    def _end_epoch(
+        self, folder: Path, history: History, row: dict[str, float], started: float
+    ) -> None:
+        product = self.learner.product
+        logits: list[Scores] = self.processes.join(list(predict_logits(product, self.val)))
+        row["val_mAP"] = mean_average_precision(logits, [r.targets for r in self.photos.val])
+        history.append(row | {"seconds": round(time.perf_counter() - started, 2)})
+        if self.processes.is_main:
             if run.best_epoch(history) is history[-1]:
                 save_model(
-                    folder / FILENAME, _calibrated(card, history[-1], logits, division), network
+                    folder / FILENAME, validated(self.card, row, logits, self.photos.val), product
                 )
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            run.save_state(folder, {**state, "history": history})
-        run.plot_history(folder, history)
-    return history
-
-
-def _card(config: TrainConfig, datasets: Sequence[Dataset], division: Division) -> Card:
-    abouts = [dataset.about for dataset in datasets]
-    with_nobody = {record.kind for record in division.labelled if not record.has_lead}
-    return Card(
-        network=config.network,
-        origins=[Origin(a.name, a.people, a.detector, a.synthetic, a.terms) for a in abouts],
-        calibrations={
-            a.people: Calibration(UNCALIBRATED if a.people in with_nobody else None) for a in abouts
-        },
-        training={
-            key: getattr(config, key) for key in ("preset", "method", "labelled_ratio", "seed")
-        },
-        seen=sorted(seen_mark(record.digest) for record in division.labelled),
-    )
-
-
-def _calibrated(
-    card: Card, row: dict[str, float], logits: list[Scores], division: Division
-) -> Card:
-    calibrations = {}
-    for kind, prior in card.calibrations.items():
-        own = [index for index, record in enumerate(division.val) if record.kind == kind]
-        calibrations[kind] = calibrate(
-            [logits[i] for i in own], [division.val[i] for i in own], prior
-        )
-    training = card.training | {"epoch": row["epoch"], "val_mAP": row["val_mAP"]}
-    return replace(card, calibrations=calibrations, training=training)
+            run.save_state(folder, self.learner.state() | {"history": history})
+            run.write_history(folder, history)

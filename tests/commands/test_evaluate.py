@@ -2,7 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
-from ipd_cli.training.train import train
+from ipd_cli.training.train import Training
 from tests.helpers import QUICK, TWO_MEN, read_csv, write
 
 PEOPLE = "image,x1,y1,x2,y2,important,split\n"
@@ -57,13 +57,13 @@ def test_end_to_end_found_people_take_the_labels_of_the_boxes_they_overlap(ipd):
 
 
 def test_a_model_for_faces_is_refused_on_bodies(ipd, demo):
-    train(QUICK, [demo], Path("runs/faces"))
+    Training(QUICK, [demo]).run(Path("runs/faces"))
     one_photo_set(ipd, "a.jpg,10,10,90,90,1,test\na.jpg,99,9,200,90,0,test", people="bodies")
     assert "knows faces, not bodies" in ipd("eval", "--dataset", "set", code=1).err
 
 
 def test_photos_that_the_model_was_trained_on_are_not_tested(ipd, demo):
-    train(QUICK, [demo], Path("runs/demo"))
+    Training(QUICK, [demo]).run(Path("runs/demo"))
     honest = ipd("eval", "--json").json
     people = shutil.copytree(demo.folder, Path("reshuffled")) / "people.csv"
     people.write_text(people.read_text().replace(",train", ",test"))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.training.config import TrainConfig
-from ipd_cli.training.methods import objective_for
+from ipd_cli.training.methods import most_probable_class, objective_for
 from ipd_cli.training.objective import (
     Guess,
     effectiveness_weight,
@@ -109,3 +109,38 @@ def test_the_weights_of_a_photo_never_pass_one(scores, k):
     weights = guess_for(scores, k=k).weights
     assert weights.min() >= 0
     assert weights.sum(dim=1).max() <= 1 + 1e-5
+
+
+def test_pseudo_label_gives_the_counts_of_figure_9b(authors_scores):
+    picks, targets = most_probable_class(*padded(authors_scores["pseudo_label"]))
+    assert histogram(targets.bool() & picks.mask) == [1601, 3862, 2182, 552, 163]
+
+
+@pytest.mark.parametrize(
+    ("settings", "targets", "weights"),
+    [
+        ({"method": "pseudo-label"}, [0, 1], [0.5, 0.5]),
+        ({"method": "mean-teacher"}, [0.25, 0.75], [0.5, 0.5]),
+        ({"method": "label-propagation"}, [0.25, 0.75], [0.5, 0.5]),
+        ({"ranks": False, "isw": False, "ew": False}, [0.25, 0.75], [0.5, 0.5]),
+        ({"isw": False, "ew": False}, [1, 0], [0.5, 0.5]),
+        ({"ew": False}, [1, 0], [0.6225, 0.3775]),  # the sigmoid of 0.5
+        ({}, [1, 0], [0.6225 * 0.2731, 0.3775 * 0.2731]),  # 0.0303 / 0.1109 in nats
+    ],
+)
+def test_each_method_by_hand(settings, targets, weights):
+    guess = guess_for([[0.25, 0.75]], **settings)
+    assert guess.targets[guess.batch.mask].tolist() == targets
+    assert guess.weights[guess.batch.mask].tolist() == pytest.approx(weights, abs=2e-4)
+
+
+def test_baselines_score_only_their_k_people_and_ranks_scores_everybody():
+    def scored(**settings):
+        seen = []
+        batch = Batch.of([Sample(torch.zeros(1), torch.rand(20))])
+        objective_for(TrainConfig(k=8, **settings)).guess(
+            batch, lambda batch: seen.append(len(batch.people)) or batch.people[batch.rows]
+        )
+        return seen
+
+    assert (scored(method="pseudo-label"), scored()) == ([8], [20])

@@ -1,3 +1,5 @@
+import itertools
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,18 +8,22 @@ import torch
 
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.evaluate import evaluate
+from ipd_cli.experiment.rows import ROWS
 from ipd_cli.files import new_folder
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.training.data import divide
-from ipd_cli.training.train import train
-from tests.helpers import QUICK, read_csv
+from ipd_cli.training.engine import Learner, step_losses
+from ipd_cli.training.methods import objective_for
+from ipd_cli.training.run import load_state
+from ipd_cli.training.train import Training
+from tests.helpers import QUICK, QUICK_PAPER, read_csv
 
 HALF = replace(QUICK, labelled_ratio=0.5)
 
 
 def trained(config, dataset):
     folder = new_folder(None, Path("run"))
-    train(config, [dataset], folder, "cpu")
+    Training(config, [dataset], "cpu").run(folder)
     return load_model(folder, torch.device("cpu"))
 
 
@@ -72,3 +78,65 @@ def test_confidence_needs_photos_where_nobody_stands_out(demo):
 def test_a_loss_that_blows_up_stops_with_advice(demo):
     with pytest.raises(IpdError, match=r"no longer finite.*learning_rate"):
         trained(replace(QUICK, learning_rate=1e30), demo)
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "mean-teacher", "k": 4, "optimiser": "sgd"}])
+@pytest.mark.parametrize("last_step", [2, 9])
+def test_a_resumed_run_ends_with_the_weights_of_an_uninterrupted_one(demo, settings, last_step):
+    def die_after_last_step(*_):
+        if next(steps) == last_step:
+            raise Killed
+
+    config, steps = replace(HALF, **settings), itertools.count()
+    Training(config, [demo], "cpu").run(Path("whole"))
+    doomed = Training(config, [demo], "cpu")
+    doomed.learner.optimiser.register_step_post_hook(die_after_last_step)
+    with pytest.raises(Killed):
+        doomed.run(Path("resumed"))
+    assert len(Training(config, [demo], "cpu").run(Path("resumed"))) == 3
+
+    whole, resumed = (load_state(Path(name)) for name in ("whole", "resumed"))
+    torch.testing.assert_close(resumed["network"], whole["network"], atol=0, rtol=0)
+    assert (
+        Path("resumed/model.safetensors").read_bytes()
+        == Path("whole/model.safetensors").read_bytes()
+    )
+
+
+def test_loading_in_workers_changes_nothing(demo):
+    assert model_bytes(replace(QUICK, workers=1), demo) == model_bytes(QUICK, demo)
+
+
+def test_mean_teacher_saves_the_teacher(demo):
+    model = trained(replace(QUICK, method="mean-teacher", epochs=1), demo)
+    torch.testing.assert_close(model.network.state_dict(), load_state(Path("run"))["teacher"])
+
+
+def test_running_out_of_memory_stops_with_advice(demo):
+    training = Training(QUICK, [demo], "cpu")
+    training.learner.network.register_forward_hook(lambda *_: torch.empty(10**17))
+    with pytest.raises(IpdError, match=r"Out of memory.*labelled_batch"):
+        training.run(Path("run"))
+
+
+@pytest.mark.parametrize("preset", [QUICK, QUICK_PAPER], ids=["fast", "paper"])
+def test_every_method_learns_from_unlabelled_photos(demo, preset):
+    torch.manual_seed(0)
+    training = Training(preset, [demo], "cpu")
+    network, step = training.learner.network, training.steps[0]
+    teacher = deepcopy(network)
+    # An untrained network scores everybody alike. At the usual alpha RankS would have nobody to
+    # call unimportant, and at the usual K the negatives would swamp propagation.
+    for row in list(ROWS.values())[1:]:
+        config = replace(preset, alpha=0.999999, k=2, **row.settings)
+        own_teacher = teacher if config.scored_by == "mean-teacher" else None
+        learner = Learner(
+            config, objective_for(config), network.train(), network, own_teacher, None
+        )
+        loss = step_losses(learner, step)["unlabelled"]
+        (gradient,) = torch.autograd.grad(loss, list(network.encoder.person.parameters())[-1])
+        assert 0 < gradient.abs().max() < torch.inf, row.name

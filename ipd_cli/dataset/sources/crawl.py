@@ -12,7 +12,7 @@ from ipd_cli.dataset.candidates import Candidate, Label, Labels
 from ipd_cli.dataset.recipes import Crawl
 from ipd_cli.dataset.sources.web import Client, FetchError
 from ipd_cli.dataset.store import Skipped
-from ipd_cli.files import digest_of, replacing, write_json
+from ipd_cli.files import digest_of, write_file, write_json
 from ipd_cli.photos import suffix_for
 from ipd_cli.progress import track
 
@@ -79,8 +79,7 @@ def _download(client: Client, url: str, store: Path) -> Download:
         if not (suffix := suffix_for(reply.body)):
             raise FetchError("not a photo", final=True)
         download = Download(OK, key + suffix, reply.url)
-        with replacing(store / download.file) as temporary:
-            temporary.write_bytes(reply.body)
+        write_file(store / download.file, reply.body)
     except FetchError as error:
         download = Download(error.status)
         if not error.final:

@@ -1,0 +1,1 @@
+"""Comparing methods across labelled ratios and seeds: the paper's tables and figures."""

@@ -1,0 +1,138 @@
+"""Training and measuring every row at every ratio and seed. What is finished is never redone."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from ipd_cli.dataset.store import Dataset, Split
+from ipd_cli.errors import IpdError
+from ipd_cli.evaluation.evaluate import evaluate
+from ipd_cli.evaluation.metrics import Metrics
+from ipd_cli.experiment.rows import Row
+from ipd_cli.files import digest_of, new_folder, write_json
+from ipd_cli.model.checkpoint import load_model
+from ipd_cli.model.config import NetworkConfig
+from ipd_cli.progress import duration, track
+from ipd_cli.samples import Frontend, frontend_for
+from ipd_cli.schema import parse_versioned, versioned
+from ipd_cli.training import run
+from ipd_cli.training.config import Settings, TrainConfig, make_config
+from ipd_cli.training.processes import Processes
+from ipd_cli.training.train import Training
+
+FORMAT = 1
+MARKER = "experiment.json"
+TOP = 8
+
+log = logging.getLogger(__name__)
+
+
+def claim(folder: Path) -> None:
+    """Tables and figures are written anew from the runs, so the folder must be an experiment's."""
+    if not (folder / MARKER).is_file():
+        write_json(new_folder(folder, folder) / MARKER, {"format": FORMAT})
+
+
+class Cell(NamedTuple):
+    row: Row
+    ratio: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Result:
+    metrics: Metrics
+    top_scores: list[float]  # the mean z+ of a photo's first, second, ... person
+    split_digest: str
+
+
+@dataclass
+class Grid:
+    dataset: Dataset
+    settings: Settings  # shared by all rows
+    rows: Sequence[Row]
+    ratios: Sequence[float]
+    seeds: Sequence[int]
+    split: Split
+    folder: Path
+    device: str = "auto"
+    _frontends: dict[NetworkConfig, Frontend] = field(default_factory=dict)
+
+    def config(self, cell: Cell) -> TrainConfig:
+        place = {"labelled_ratio": cell.ratio, "seed": cell.seed}
+        return make_config(self.settings, cell.row.settings, place)
+
+    def run_folder(self, cell: Cell) -> Path:
+        return self.folder / "runs" / f"{cell.row.name}-{100 * cell.ratio:g}-seed{cell.seed}"
+
+    def training(self, cell: Cell) -> Training:
+        """Runs share a frontend, so that the photos are pooled once for all of them."""
+        config = self.config(cell)
+        if config.network not in self._frontends:
+            self._frontends[config.network] = frontend_for(
+                config.network, Processes(self.device).device
+            )
+        return Training(
+            config, [self.dataset], self.device, frontend=self._frontends[config.network]
+        )
+
+    def fill(self) -> dict[Cell, Result]:
+        """Seeds change last, so that an interrupted experiment has whole comparisons."""
+        if not any(record.has_lead for record in self.dataset.labelled(self.split)):
+            raise IpdError(f"The {self.split} split has no photo with an important person.")
+        cells = [
+            Cell(row, ratio, seed)
+            for seed, ratio, row in product(self.seeds, self.ratios, self.rows)
+        ]
+        processes = Processes(self.device)
+        to_do = processes.agree_on([cell for cell in cells if not self._stored(cell)])
+        if to_do:
+            log.info(
+                "%d of %d runs are to do, which will take about %s.",
+                len(to_do),
+                len(cells),
+                duration(self._estimate(to_do)),
+            )
+        for cell in track(to_do, "Runs"):
+            self._train_and_measure(cell)
+        processes.agree_on(None)
+        return {cell: result for cell in cells if (result := self._stored(cell))}
+
+    def _estimate(self, cells: list[Cell]) -> float:
+        one_of_each = {cell.row: cell for cell in reversed(cells)}
+        per_epoch = {
+            row: self.training(cell).seconds_per_epoch() for row, cell in one_of_each.items()
+        }
+        return sum(per_epoch[cell.row] * self.config(cell).epochs for cell in cells)
+
+    def _train_and_measure(self, cell: Cell) -> None:
+        training, folder = self.training(cell), self.run_folder(cell)
+        training.run(folder)
+        if not training.processes.is_main:
+            return
+        model = load_model(folder, training.processes.device)
+        evaluation = evaluate(model, self.dataset, self.split, frontend=training.frontend)
+        ranked = [expit(-np.sort(-logits)) for logits in evaluation.logits]
+        ranks = range(min(TOP, max(map(len, ranked))))
+        top_scores = [float(np.mean([z[rank] for z in ranked if len(z) > rank])) for rank in ranks]
+        result = Result(evaluation.metrics, top_scores, self._split_digest())
+        write_json(folder / f"{self.split}.json", versioned(result, FORMAT))
+        log.info("%s: %s mAP %.1f", folder.name, self.split, result.metrics.mAP)
+
+    def _stored(self, cell: Cell) -> Result | None:
+        folder = self.run_folder(cell)
+        run.check_same(folder, self.training(cell).plan)
+        path = folder / f"{self.split}.json"
+        result = (
+            parse_versioned(Result, path.read_bytes(), FORMAT, path) if path.is_file() else None
+        )
+        return result if result and result.split_digest == self._split_digest() else None
+
+    def _split_digest(self) -> str:
+        return digest_of(*(record.contents() for record in self.dataset.labelled(self.split)))

@@ -1,0 +1,51 @@
+"""What a run writes on its model's card."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ipd_cli.boxes import Kind, Scores
+from ipd_cli.dataset.store import Dataset, Record
+from ipd_cli.model.calibration import Calibration
+from ipd_cli.model.checkpoint import Card, Origin, seen_mark
+from ipd_cli.training.calibrate import UNCALIBRATED, calibrate
+from ipd_cli.training.config import TrainConfig
+
+DESCRIBED = ("preset", "method", "labelled_ratio", "seed")
+
+
+def new_card(
+    config: TrainConfig,
+    datasets: Sequence[Dataset],
+    labelled: Sequence[Record],
+    parent: Card | None,
+) -> Card:
+    """A fine-tuned model inherits its parent's origins, and with them their terms."""
+    parent = parent or Card(config.network, [])
+    abouts = [dataset.about for dataset in datasets]
+    origins = [Origin(a.name, a.people, a.detector, a.synthetic, a.terms) for a in abouts]
+
+    def prior(kind: Kind) -> Calibration:
+        inherited = parent.calibrations.get(kind, Calibration())
+        if not inherited.subject and any(r.kind == kind and not r.has_lead for r in labelled):
+            return replace(inherited, subject=UNCALIBRATED)
+        return inherited
+
+    return Card(
+        network=config.network,
+        origins=[origin for origin in parent.origins if origin not in origins] + origins,
+        calibrations={about.people: prior(about.people) for about in abouts},
+        training={key: getattr(config, key) for key in DESCRIBED},
+        seen=sorted({*parent.seen, *(seen_mark(record.digest) for record in labelled)}),
+    )
+
+
+def validated(
+    card: Card, row: dict[str, float], logits: list[Scores], val: Sequence[Record]
+) -> Card:
+    """The card of one epoch's model, calibrated on its validation logits."""
+    calibrations = {}
+    for kind, prior in card.calibrations.items():
+        own = [index for index, record in enumerate(val) if record.kind == kind]
+        calibrations[kind] = calibrate([logits[i] for i in own], [val[i] for i in own], prior)
+    training = card.training | {"epoch": row["epoch"], "val_mAP": row["val_mAP"]}
+    return replace(card, calibrations=calibrations, training=training)

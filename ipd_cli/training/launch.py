@@ -1,0 +1,61 @@
+"""From what a user asked for to a run: a new one, a fine-tuning, or one to resume."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from ipd_cli.dataset.store import find_dataset, read_dataset
+from ipd_cli.errors import IpdError
+from ipd_cli.files import new_folder, newest
+from ipd_cli.model.checkpoint import RUNS, load_model
+from ipd_cli.training import run
+from ipd_cli.training.config import Settings, make_config
+from ipd_cli.training.train import Training
+
+log = logging.getLogger(__name__)
+
+
+def prepare_run(
+    settings: Settings,
+    names: Sequence[str],
+    init: str | None,
+    out: Path | None,
+    resume: bool,
+    device: str,
+) -> tuple[Training, Path]:
+    if resume and not (out := out or newest(RUNS, run.MARKER)):
+        raise IpdError(f"There is no run in {RUNS}/ to resume. Name one with --out.")
+    # With --resume, an --out that holds no run yet starts one, so a job script needs one command.
+    earlier = run.read_plan(out) if resume and out and (out / run.MARKER).is_file() else None
+    inherited: Settings = {}
+    if earlier:
+        inherited, names, init = asdict(earlier.config), names or earlier.datasets, earlier.init
+    parent = load_model(init, torch.device("cpu")) if init else None
+    if parent and not earlier:
+        inherited = {
+            "preset": parent.card.training["preset"],
+            "network": asdict(parent.card.network),
+        }
+
+    config = make_config(inherited, settings)
+    datasets = list(map(read_dataset, dict.fromkeys(map(find_dataset, names or [""]))))
+    training = Training(config, datasets, device, init=parent)
+    default = RUNS / f"{'+'.join(dataset.about.name for dataset in datasets)}-{config.method}"
+    folder = training.processes.agree_on(out if earlier and out else new_folder(out, default))
+
+    photos = training.photos
+    log.info(
+        "%s on %s: preset %s, method %s, %.0f %% of the labels, seed %d.",
+        f"Resuming {folder}" if earlier else f"Fine-tuning {parent.name}" if parent else "Training",
+        " and ".join(dataset.about.title for dataset in datasets),
+        *(config.preset, config.method, 100 * config.labelled_ratio, config.seed),
+    )
+    log.info(
+        "%d labelled, %d unlabelled and %d validation photos, on %s.",
+        *map(len, (photos.labelled, photos.unlabelled, photos.val)),
+        training.processes.device,
+    )
+    return training, folder
