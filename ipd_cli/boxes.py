@@ -79,11 +79,15 @@ def turn_upright(boxes: Boxes, stored: Size, orientation: int) -> Boxes:
     return np.column_stack((y1, x1, y2, x2) if orientation in SIDEWAYS else (x1, y1, x2, y2))
 
 
-def iou(these: Boxes, those: Boxes) -> NDArray[np.float64]:
-    """Intersection over union of every pair, as a (these, those) matrix."""
+def overlap(these: Boxes, those: Boxes) -> NDArray[np.float64]:
+    """The area that each pair shares, as a (these, those) matrix."""
     top_left = np.maximum(these[:, None, :2], those[:, :2])
     bottom_right = np.minimum(these[:, None, 2:], those[:, 2:])
-    shared = (bottom_right - top_left).clip(min=0).prod(axis=2)
+    return (bottom_right - top_left).clip(min=0).prod(axis=2)
+
+
+def iou(these: Boxes, those: Boxes) -> NDArray[np.float64]:
+    shared = overlap(these, those)
     return shared / (areas(these)[:, None] + areas(those) - shared).clip(min=1e-12)
 
 

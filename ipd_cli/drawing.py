@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from ipd_cli.boxes import Boxes, Kind, Margins, Size, as_boxes, grow, rescale
+from ipd_cli.boxes import Boxes, Kind, Margins, Size, grow, rescale
 from ipd_cli.prediction import Prediction
 
 Colour = tuple[int, int, int]
@@ -23,12 +23,12 @@ FRAME: dict[Kind, Margins] = {"faces": (0.14, 0.14, 0.14, 0.1), "bodies": (0.02,
 SPOTLIGHT: dict[Kind, Margins] = {"faces": (1.3, 0.8, 1.3, 4), "bodies": (0.2, 0.12, 0.2, 0.12)}
 
 
-def draw_prediction(image: Image.Image, prediction: Prediction, kind: Kind) -> Image.Image:
+def draw_prediction(image: Image.Image, prediction: Prediction) -> Image.Image:
     """A marked copy of the photo, which may have been resized since the prediction."""
-    boxes = as_boxes([person.box for person in prediction.people])
-    leads = range(len(prediction.leads))
-    size = prediction.width, prediction.height
-    picture = draw_people(image, size, boxes, leads, kind, NUMBERED if leads else 0)
+    leads, kind = range(len(prediction.leads)), prediction.kind
+    picture = draw_people(
+        image, prediction.size, prediction.boxes, leads, kind, NUMBERED if leads else 0
+    )
     if not leads:
         words = "Nobody stands out" if prediction.people else f"No {kind} found"
         foot = image.width / 2, image.height - 14 * _unit(image)

@@ -4,15 +4,20 @@ import filecmp
 import hashlib
 import itertools
 import json
+import logging
+import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from ipd_cli.errors import IpdError
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -48,17 +53,17 @@ def filling(folder: Path, finish: Callable[[Path, Path], object] = Path.rename) 
     place = folder.resolve()
     if Path.cwd().is_relative_to(place):
         raise IpdError(f"The output needs a folder of its own, not {folder}. Name one with --out.")
-    partial = place.with_name(f".{place.name}.partial")
+    unfinished = place.with_name(f".{place.name}.partial")
     with locked(folder):
-        shutil.rmtree(partial, ignore_errors=True)  # left by a command that was killed
-        partial.mkdir()
+        shutil.rmtree(unfinished, ignore_errors=True)  # left by a command that was killed
+        unfinished.mkdir()
         try:
-            yield partial
+            yield unfinished
             if place.is_dir() and not any(place.iterdir()):
                 place.rmdir()
-            finish(partial, place)
+            finish(unfinished, place)
         finally:
-            shutil.rmtree(partial, ignore_errors=True)
+            shutil.rmtree(unfinished, ignore_errors=True)
 
 
 def numbered(path: Path, *, is_file: bool = False) -> Iterator[Path]:
@@ -68,16 +73,34 @@ def numbered(path: Path, *, is_file: bool = False) -> Iterator[Path]:
     yield from (path.with_name(f"{stem}-{number}{suffix}") for number in itertools.count(2))
 
 
-def write_new(path: Path, content: bytes) -> Path:
+def adding(path: Path, write: Callable[[Path], object]) -> Path:
     """Write to `path`, or to a numbered name if something else is there, and return where."""
     with _temporary_beside(path) as temporary:
-        temporary.write_bytes(content)
+        write(temporary)
         free = next(
             name
             for name in numbered(path, is_file=True)
-            if not name.exists() or filecmp.cmp(name, temporary, shallow=False)
+            if not os.path.lexists(name) or _same_content(name, temporary)
         )
-        return temporary.replace(free)
+        return free if free.exists() else temporary.replace(free)
+
+
+def write_new(path: Path, content: bytes) -> Path:
+    return adding(path, lambda temporary: temporary.write_bytes(content))
+
+
+@contextmanager
+def superseding(path: Path) -> Iterator[Path]:
+    """Like `replacing`, but a different file that was there moves to a folder named earlier."""
+    with replacing(path) as temporary:
+        yield temporary
+        if path.is_file() and not _same_content(path, temporary):
+            kept = adding(path.parent / "earlier" / path.name, partial(link_or_copy, path))
+            log.info("The earlier %s is kept as %s.", path.name, kept)
+
+
+def _same_content(one: Path, other: Path) -> bool:
+    return one.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
 def new_folder(chosen: Path | None, default: Path) -> Path:

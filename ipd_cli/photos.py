@@ -64,9 +64,11 @@ def open_photo(path: Path, at_least: int | None = WORKING_SIDE) -> Photo:
         raise PhotoError(path, reason.lower()) from error
 
 
-def photo_from_image(image: Image.Image) -> Photo:
+def photo_from_image(image: Image.Image, at_least: int | None = WORKING_SIDE) -> Photo:
     """A photo from an image in memory, which is left as it is."""
-    return _decode(image.copy(), WORKING_SIDE)
+    if not image.width * image.height:
+        raise PhotoError("The image", "it has no pixels")
+    return _decode(image.copy(), at_least)
 
 
 def _decode(image: Image.Image, at_least: int | None) -> Photo:

@@ -1,11 +1,11 @@
 """What `ipd` says of a photo."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ipd_cli.boxes import Boxes, Scores, Size
+from ipd_cli.boxes import Boxes, Kind, Scores, Size, as_boxes
 from ipd_cli.model.calibration import Calibration, sigmoid
 
 
@@ -14,25 +14,37 @@ class Person:
     box: tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels of the upright photo
     score: float  # the chance that this person is important
     important: bool  # the lead, or one of a leading pair
+    index: int  # among the boxes as they were given or found
 
 
 @dataclass(frozen=True)
 class Prediction:
     width: int
     height: int
+    kind: Kind
     has_subject: bool
     confidence: float | None  # the chance that somebody stands out
     people: tuple[Person, ...]  # most important first, even when nobody stands out
 
     @classmethod
-    def of(cls, size: Size, boxes: Boxes, logits: Scores, calibration: Calibration) -> "Prediction":
+    def of(
+        cls, size: Size, kind: Kind, boxes: Boxes, logits: Scores, calibration: Calibration
+    ) -> Self:
         verdict = calibration.verdict(logits)
         people = tuple(
-            Person(tuple(boxes[i].tolist()), round(sigmoid(logits[i]), 4), rank < verdict.leads)
-            for rank, i in enumerate(np.argsort(-logits, kind="stable"))
+            Person(tuple(boxes[i].tolist()), round(sigmoid(logits[i]), 4), rank < verdict.leads, i)
+            for rank, i in enumerate(np.argsort(-logits, kind="stable").tolist())
         )
         confidence = None if verdict.confidence is None else round(verdict.confidence, 4)
-        return cls(*size, verdict.leads > 0, confidence, people)
+        return cls(*size, kind, verdict.leads > 0, confidence, people)
+
+    @property
+    def size(self) -> Size:
+        return self.width, self.height
+
+    @property
+    def boxes(self) -> Boxes:
+        return as_boxes([person.box for person in self.people])
 
     @property
     def leads(self) -> tuple[Person, ...]:

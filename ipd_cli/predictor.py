@@ -1,22 +1,36 @@
-"""Find the people in a photo and rank them."""
+"""The Python API, which the `annotate` command uses too: find people and rank them."""
 
+import os
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
-from ipd_cli.boxes import Boxes, Kind
-from ipd_cli.detection import Detector, find_people, load_detector
+from ipd_cli import __version__
+from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, Size, areas, clip
+from ipd_cli.detection import Detector, detector_identity, find_people, load_detector
 from ipd_cli.devices import choose_device
+from ipd_cli.drawing import draw_prediction
+from ipd_cli.errors import PhotoError
+from ipd_cli.files import digest_of, file_digest
+from ipd_cli.framing import frame
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.network import predict_logits
-from ipd_cli.photos import Photo
+from ipd_cli.photos import WORKING_SIDE, Photo, open_photo, photo_from_image, shrink
 from ipd_cli.prediction import Prediction
 from ipd_cli.samples import frontend_for
 
+# An array is RGB bytes, as (height, width, 3). OpenCV's are BGR: pass `array[..., ::-1]`.
+PhotoLike: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[np.uint8] | Photo
+
+SCREEN_SIDE = 2048
+
 
 class Predictor:
-    """A model and its detector, loaded once. Faces or bodies and the detector follow the model."""
+    """A model and its detector, loaded once. `people` and `detector` follow the model."""
 
     def __init__(
         self,
@@ -28,22 +42,70 @@ class Predictor:
     ) -> None:
         self.device = choose_device(device)
         self.model = load_model(model, self.device)
-        self.kind: Kind = people or (
-            "faces" if "faces" in self.model.card.calibrations else "bodies"
-        )
-        self.calibration = self.model.calibration(self.kind)
-        self.detector_name = detector or self.model.card.detector(self.kind)
+        known = self.model.card.calibrations
+        self.kind: Kind = people or ("faces" if "faces" in known else "bodies")
+        self._calibration = self.model.calibration(self.kind)
+        self.detector = detector or self.model.card.detector(self.kind)
         self._frontend = frontend_for(self.model.card.network, self.device)
 
-    @cached_property
-    def detector(self) -> Detector:
-        return load_detector(self.detector_name, self.kind, str(self.device))
-
-    def __call__(self, photo: Photo, boxes: Boxes | None = None) -> Prediction:
-        if boxes is None:
-            (boxes,) = find_people(self.detector, [photo])
+    def __call__(self, photo: PhotoLike, boxes: ArrayLike | None = None) -> Prediction:
+        """Rank the people in `boxes`, or else those whom the detector finds."""
+        photo = _as_photo(photo)
+        found = (
+            find_people(self._detector, [photo])[0]
+            if boxes is None
+            else _checked(boxes, photo.size)
+        )
         logits = np.empty(0)
-        if len(boxes):
-            sample = self._frontend.sample(photo, boxes, self.kind)
+        if len(found):
+            sample = self._frontend.sample(photo, clip(found, photo.size), self.kind)
             (logits,) = predict_logits(self.model.network, [sample])
-        return Prediction.of(photo.size, boxes, logits, self.calibration)
+        return Prediction.of(photo.size, self.kind, found, logits, self._calibration)
+
+    @staticmethod
+    def draw(photo: PhotoLike, prediction: Prediction, long_side: int = SCREEN_SIDE) -> Image.Image:
+        """The photo with its people marked, no larger than `long_side`."""
+        image = _as_photo(photo, WORKING_SIDE if long_side <= SCREEN_SIDE else long_side).image
+        return draw_prediction(shrink(image, long_side), prediction)
+
+    @staticmethod
+    def crop(photo: PhotoLike, prediction: Prediction, ratio: float = 1) -> Image.Image:
+        """A full-resolution crop on the lead or the pair, `ratio` times as wide as it is high."""
+        return _as_photo(photo, at_least=None).image.crop(frame(prediction, ratio))
+
+    @cached_property
+    def identity(self) -> str:
+        """Predictors with the same identity give the same answers."""
+        detector = detector_identity(self.detector, self.kind)
+        return digest_of(__version__, file_digest(self.model.path), detector, self.device.type)
+
+    @cached_property
+    def _detector(self) -> Detector:
+        return load_detector(self.detector, self.kind, str(self.device))
+
+
+def _as_photo(photo: PhotoLike, at_least: int | None = WORKING_SIDE) -> Photo:
+    if isinstance(photo, np.ndarray):
+        if photo.dtype != np.uint8 or photo.shape[2:] not in ((), (3,), (4,)) or photo.ndim < 2:
+            found = f"{photo.dtype} of shape {photo.shape}"
+            raise PhotoError("The array", f"it should be uint8 of (height, width, 3), not {found}")
+        photo = Image.fromarray(photo)
+    if isinstance(photo, Image.Image):
+        return photo_from_image(photo, at_least)
+    return photo if isinstance(photo, Photo) else open_photo(Path(photo), at_least)
+
+
+def _checked(values: ArrayLike, size: Size) -> Boxes:
+    boxes = np.asarray(values, dtype=np.float64)
+    if not boxes.size:
+        return boxes.reshape(0, 4)
+    if boxes.shape[1:] != (4,) or len(boxes) > MAX_PEOPLE or not np.isfinite(boxes).all():
+        raise PhotoError(
+            "The boxes", f"boxes should be at most {MAX_PEOPLE} rows of x1, y1, x2, y2"
+        )
+    if boxes.max() <= 1 < min(size):
+        raise PhotoError("The boxes", "the boxes look like fractions; give them in pixels")
+    for box in boxes[areas(clip(boxes, size)) == 0][:1].tolist():
+        where = "the photo of {} x {} pixels".format(*size)
+        raise PhotoError("The boxes", f"{box}, read as x1, y1, x2, y2, is empty or outside {where}")
+    return boxes

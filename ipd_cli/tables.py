@@ -6,12 +6,16 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from ipd_cli.errors import IpdError
 from ipd_cli.files import replacing
+
+Rows: TypeAlias = Iterable[Iterable[object]]
 
 HEADER_WITHIN = 20  # lines; a title or notes may stand above the header
 
@@ -123,23 +127,23 @@ def _rows(
             yield Row(path, line, dict(zip(columns, cells, strict=False)), delimiter)
 
 
-def as_cells(values: Iterable[object]) -> list[object]:
-    """Values as they are written: flags as 1 and 0, and text that no spreadsheet will run."""
-
-    def cell(value: object) -> object:
-        if isinstance(value, str):
-            return f"'{value}" if _FORMULA.match(value) else value
-        whole = isinstance(value, bool) or (isinstance(value, float) and value.is_integer())
-        return int(value) if whole else value  # type: ignore[call-overload]
-
-    return [cell(value) for value in values]
+def _cell(value: object) -> object:
+    """Flags as 1 and 0, whole numbers without a point, and text that no spreadsheet will run."""
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
+    if isinstance(value, bool | float) and float(value).is_integer():
+        return int(value)
+    return value
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    with (
-        replacing(path) as temporary,
-        temporary.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
-    ):
+@contextmanager
+def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Rows], None]]:
+    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
-        writer.writerows(map(as_cells, rows))
+        yield lambda rows: writer.writerows(map(_cell, row) for row in rows)
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Rows) -> None:
+    with replacing(path) as temporary, table_writer(temporary, columns) as write_rows:
+        write_rows(rows)

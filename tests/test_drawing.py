@@ -14,9 +14,9 @@ CALIBRATION = Calibration(SubjectCurve(1, 0))
 
 
 def drawn(width, logits):
-    prediction = Prediction.of((1000, 600), BOXES, np.array(logits), CALIBRATION)
+    prediction = Prediction.of((1000, 600), "faces", BOXES, np.array(logits), CALIBRATION)
     photo = Image.new("RGB", (width, width * 3 // 5), (128, 128, 128))
-    return np.asarray(draw_prediction(photo, prediction, "faces"))
+    return np.asarray(draw_prediction(photo, prediction))
 
 
 @pytest.mark.parametrize("width", [400, 6000])
@@ -44,6 +44,6 @@ def test_nobody_is_framed_or_dimmed_when_nobody_stands_out():
 def test_any_boxes_can_be_drawn_and_the_photo_is_left_alone(data, size, kind):
     boxes = data.draw(boxes_within(size, min_count=0))
     photo = Image.new("RGB", size)
-    prediction = Prediction.of(size, boxes, np.arange(len(boxes)) - 2.0, CALIBRATION)
-    assert draw_prediction(photo, prediction, kind).size == size
+    prediction = Prediction.of(size, kind, boxes, np.arange(len(boxes)) - 2.0, CALIBRATION)
+    assert draw_prediction(photo, prediction).size == size
     assert photo.getbbox() is None

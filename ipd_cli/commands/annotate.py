@@ -1,87 +1,80 @@
 """ipd annotate"""
 
-from __future__ import annotations
-
+import math
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from ipd_cli.commands import options
-from ipd_cli.commands.console import plural, say, show, show_json, show_table
+from ipd_cli.commands.console import say
+from ipd_cli.errors import UsageError
 
-if TYPE_CHECKING:
-    from ipd_cli.prediction import Prediction
-    from ipd_cli.predictor import Predictor
 
-SHOWN_PEOPLE = 10
-PICTURE_SIDE = 2048
+def parse_ratio(text: str) -> float:
+    try:
+        width, height = map(
+            float, [*re.split("[:x/]", text.lower().replace(",", "."), maxsplit=1), "1"][:2]
+        )
+        ratio = width / height
+    except (ValueError, ZeroDivisionError):
+        ratio = math.nan
+    if not 0.01 <= ratio <= 100:
+        raise BadParameter("write it as width:height, such as 1:1, 4:5 or 16:9")
+    return ratio
 
 
 def run(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Photos.")],
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="PATH...", help="Photos, videos, folders or patterns.", readable=False),
+    ],
     model: options.Model = "bundled",
     people: options.People = None,
     detector: options.Detector = None,
+    boxes: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own boxes: a CSV of image,x1,y1,x2,y2.")
+    ] = None,
+    crop: Annotated[
+        float | None, Option(metavar="W:H", parser=parse_ratio, help="Also crop on the lead.")
+    ] = None,
+    report: Annotated[
+        bool, Option("--report", help="Also write a gallery in which to correct the model.")
+    ] = False,
+    no_draw: Annotated[bool, Option("--no-draw", help="Write no marked pictures.")] = False,
+    size: Annotated[int, Option(min=64, metavar="PIXELS", help="A picture's longest side.")] = 2048,
+    every: Annotated[
+        float, Option(min=0.001, metavar="SECONDS", help="Between a video's ranked frames.")
+    ] = 0.5,
     device: options.Device = "auto",
-    out: Annotated[Path, Option(metavar="DIR", help="Where the pictures go.")] = Path("annotated"),
+    out: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("annotated"),
     as_json: options.Json = False,
 ) -> None:
-    """Find the people in photos, rank them, and draw the result."""
-    from ipd_cli.drawing import draw_prediction
-    from ipd_cli.errors import PhotoError
-    from ipd_cli.files import write_new
-    from ipd_cli.photos import as_jpeg, open_photo, shrink
+    """Find the people in photos or videos, rank them, and draw the result."""
+    from ipd_cli.annotation.inputs import find_inputs
+
+    shoot = find_inputs(paths, out)
+
+    from ipd_cli.annotation.annotator import Annotator, Options
+    from ipd_cli.annotation.given_boxes import given_boxes
+    from ipd_cli.annotation.records import recorded
+    from ipd_cli.annotation.report import FILENAME, reported
+    from ipd_cli.commands.verdicts import introduce, show_results
     from ipd_cli.predictor import Predictor
+    from ipd_cli.progress import track
 
     predictor = Predictor(model, people=people, detector=detector, device=device)
-    _introduce(predictor)
-    failed = False
-    for path in paths:
-        try:
-            photo = open_photo(path)
-        except PhotoError as error:
-            failed = True
-            say(str(error), "red")
-            if as_json:
-                show_json({"image": str(path), "error": error.reason})
-            continue
-        prediction = predictor(photo)
-        picture = draw_prediction(shrink(photo.image, PICTURE_SIDE), prediction, predictor.kind)
-        saved = write_new(out / f"{path.stem}.jpg", as_jpeg(picture))
-        if as_json:
-            show_json({"image": str(path), **prediction.as_dict()})
-        else:
-            _show(path, prediction, predictor)
-        say(f"Drew {saved}")
-    if failed:
+    if boxes and not people and len(predictor.model.card.calibrations) > 1:
+        raise UsageError("Say what the boxes show: --people faces or --people bodies.")
+    given = given_boxes(boxes, predictor.kind, shoot.inputs) if boxes else {}
+    introduce(predictor, len(given), len(shoot.inputs))
+
+    annotator = Annotator(predictor, Options(out, not no_draw, size, crop, report, every, given))
+    results = recorded(annotator(track(shoot.inputs, "Annotating")), out)
+    if report:
+        results = reported(results, out, shoot.root, predictor)
+    failures = show_results(results, shoot, predictor, as_json)
+    say(f"Open {out / FILENAME} to check the results." if report else f"The results are in {out}.")
+    if failures:
         raise Exit(1)
-
-
-def _introduce(predictor: Predictor) -> None:
-    from ipd_cli.files import newest
-    from ipd_cli.model.checkpoint import FILENAME, RUNS
-
-    model = predictor.model
-    say(f"Model {model.name}, on {predictor.kind} found by {predictor.detector_name}.")
-    if model.name == "bundled" and newest(RUNS, FILENAME):
-        say("To use your own newest run, add --model latest.")
-    if model.card.synthetic:
-        say("This model knows only synthetic drawings; it cannot judge real photos.", "yellow")
-
-
-def _show(path: Path, prediction: Prediction, predictor: Predictor) -> None:
-    if not prediction.people:
-        show(f"{path}: no {predictor.kind} found")
-        return
-    verdict = ("nobody stands out", "one stands out", "two stand out")[len(prediction.leads)]
-    if prediction.confidence is not None:
-        verdict += f" (chance of a lead: {prediction.confidence:.0%})"
-    show(f"{path}: {plural(len(prediction.people), 'person', 'people')}, {verdict}")
-    rows = (
-        (f"{rank}{' lead' * person.important}", f"{person.score:.2f}", *map(round, person.box))
-        for rank, person in enumerate(prediction.people[:SHOWN_PEOPLE], 1)
-    )
-    show_table(("Rank", "Score", "x1", "y1", "x2", "y2"), rows)
-    if (more := len(prediction.people) - SHOWN_PEOPLE) > 0:
-        show(f"and {more} more, which --json lists")

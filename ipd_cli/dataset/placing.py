@@ -21,8 +21,7 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
 
     Boxes that have to be left out come first. PhotoError says why the whole photo has to be.
     """
-    if label.boxes is not None:
-        boxes = _upright(record, label, label.boxes, orientation)
+    if (boxes := upright_boxes(label, record.size, orientation)) is not None:
         if label.leads_only:
             record = replace(record, important=_marked(record, boxes))
         else:
@@ -46,17 +45,19 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
     yield replace(record, boxes=boxes[kept], important=important)
 
 
-def _upright(record: Record, label: Label, boxes: Boxes, orientation: int) -> Boxes:
-    width, height = record.size
-    stored = (height, width) if orientation in bx.SIDEWAYS else (width, height)
+def upright_boxes(label: Label, size: Size, orientation: int) -> Boxes | None:
+    """The label's boxes in pixels of an upright photo of this size."""
+    boxes, stored = label.boxes, (size[1], size[0]) if orientation in bx.SIDEWAYS else size
+    if boxes is None:
+        return None
     if label.canvas is None:
         return bx.turn_upright(boxes, stored, orientation) if label.as_stored else boxes
-    if label.canvas == (1, 1) or _same_shape(label.canvas, record.size):
-        return bx.rescale(boxes, label.canvas, record.size)
+    if label.canvas == (1, 1) or _same_shape(label.canvas, size):
+        return bx.rescale(boxes, label.canvas, size)
     if _same_shape(label.canvas, stored):  # the tool that measured them ignored the orientation
         return bx.turn_upright(bx.rescale(boxes, label.canvas, stored), stored, orientation)
-    sizes = "it is {} x {} pixels, but was labelled at {} x {}".format(*record.size, *label.canvas)
-    raise PhotoError(record.name, sizes)
+    sizes = "it is {} x {} pixels, but was labelled at {} x {}".format(*size, *label.canvas)
+    raise PhotoError("The photo", sizes)
 
 
 def _same_shape(one: Size, other: Size) -> bool:

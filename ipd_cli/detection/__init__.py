@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from ipd_cli import __version__
 from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, as_boxes, clip, rescale, sides
 from ipd_cli.errors import UsageError
+from ipd_cli.files import digest_of, file_digest
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -43,6 +46,14 @@ def load_detector(name: str, kind: Kind, device: str = "auto") -> Detector:
     from ipd_cli.detection.yolo import Yolo
 
     return Yolo(name, kind, choose_device(device))
+
+
+def detector_identity(name: str, kind: Kind) -> str:
+    """Detectors with the same identity find the same people, whatever their files are called."""
+    files = [Path(name), Path(name.removeprefix("hf:"), "model.safetensors")]
+    return digest_of(
+        [file_digest(file) for file in files if file.is_file()] or name, kind, __version__
+    )
 
 
 def wanted_classes(names: Mapping[int, str], kind: Kind, detector: str) -> list[int]:

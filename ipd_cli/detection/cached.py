@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
-from ipd_cli import __version__
 from ipd_cli.boxes import Boxes, Kind, as_boxes
 from ipd_cli.cache import Cache
-from ipd_cli.detection import Detector, find_people, load_detector
-from ipd_cli.files import digest_of, file_digest
+from ipd_cli.detection import Detector, detector_identity, find_people, load_detector
+from ipd_cli.files import digest_of
 from ipd_cli.photos import Photo
 
 
@@ -31,8 +29,7 @@ class CachedDetector:
 
     @cached_property
     def identity(self) -> str:
-        weights = file_digest(Path(self.name)) if Path(self.name).is_file() else self.name
-        return digest_of(weights, self.kind, __version__)
+        return detector_identity(self.name, self.kind)
 
     def __call__(self, photos: Mapping[str, Photo]) -> dict[str, Boxes]:
         """The people in each photo, both keyed by the digest of the photo's file."""

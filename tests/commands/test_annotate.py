@@ -1,8 +1,15 @@
+import shutil
 from pathlib import Path
 
-from PIL import Image
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageCms
 
-from tests.helpers import TWO_MEN, blotches, save, write
+from ipd_cli import Predictor
+from ipd_cli.cache import cache_folder
+from ipd_cli.drawing import GOLD
+from ipd_cli.videos import read_frames
+from tests.helpers import STREET, TWO_MEN, blotches, files_in, read_csv, save, write, write_video
 
 
 def test_a_photo_gets_a_table_and_a_picture(ipd):
@@ -15,17 +22,28 @@ def test_a_photo_gets_a_table_and_a_picture(ipd):
 def test_json_has_the_documented_keys_and_needs_no_network_once_cached(ipd, offline):
     first = ipd("annotate", TWO_MEN, "--json", "--out", "first").json
     offline()
+    shutil.rmtree(cache_folder() / "results")
     result = ipd("annotate", TWO_MEN, "--json").json
     assert result == first
-    assert list(result) == ["image", "width", "height", "has_subject", "confidence", "people"]
+    assert list(result) == [
+        "image",
+        "width",
+        "height",
+        "kind",
+        "has_subject",
+        "confidence",
+        "people",
+    ]
     lead, other, *_ = result["people"]
-    assert list(lead) == ["box", "score", "important"]
+    assert list(lead) == ["box", "score", "important", "index"]
     assert lead["important"]
     assert 0 < other["score"] < lead["score"] < 1
 
 
 def test_it_says_when_nobody_is_found(ipd):
-    assert "no faces found" in ipd("annotate", save(blotches(0, (9, 300)), "wall.png")).out
+    outcome = ipd("annotate", save(Image.new("RGB", (9, 300)), "wall.png"))
+    assert "no faces found" in outcome.out
+    assert "--people bodies" in outcome.err
 
 
 def test_a_bad_file_is_reported_after_the_rest_is_done(ipd):
@@ -37,4 +55,94 @@ def test_a_bad_file_is_reported_after_the_rest_is_done(ipd):
 def test_the_original_is_never_overwritten(ipd):
     original = save(blotches(0), "a.jpg").read_bytes()
     ipd("annotate", "a.jpg", "--out", ".")
+    assert Path("a-2.jpg").is_file()
     assert Path("a.jpg").read_bytes() == original
+
+
+def test_a_messy_folder_is_processed_to_the_end(ipd):
+    write("shoot/empty.jpg", "")
+    write("shoot/text.jpg", "hello")
+    write("shoot/notes.txt", "hello")
+    Path("shoot/truncated.jpg").write_bytes(TWO_MEN.read_bytes()[:20_000])
+    save(Image.new("RGB", (200, 100), "teal"), "shoot/wall.jpg")
+    for name in ("shoot/z/a.jpg", "shoot/z/a.png", "shoot/z/z/a.jpg"):
+        save(Image.open(TWO_MEN), name)
+
+    outcome = ipd("annotate", "shoot", "--json", code=1)
+    empty, text, truncated, wall, *good = outcome.lines
+    assert (empty["error"], text["error"]) == ("the file is empty", "not a photo in a known format")
+    assert "damaged" in truncated["error"]
+    assert (wall["people"], wall["has_subject"]) == ([], False)
+    assert [photo["has_subject"] for photo in good] == [True] * 3
+    assert "Failed: 3; No faces found: 1" in outcome.err
+    assert "Neither photo nor video: 1" in outcome.err
+    pictures = {path.as_posix() for path in files_in("annotated") if path.suffix == ".jpg"}
+    assert pictures == {"wall.jpg", "z/a.jpg", "z/a.png.jpg", "z/z/a.jpg"}
+    assert Path("annotated/results.jsonl").read_text() == outcome.out
+    rows = read_csv("annotated/results.csv")
+    assert len(rows) == 4 + sum(len(photo["people"]) for photo in good)
+    assert (rows[4]["rank"], rows[4]["important"], float(rows[4]["x1"])) == (
+        "1",
+        "1",
+        good[0]["people"][0]["box"][0],
+    )
+
+
+def test_only_results_of_the_same_photo_model_and_options_are_reused(ipd, monkeypatch):
+    def counted(*arguments, original=Predictor.__call__):
+        ranked.append(1)
+        return original(*arguments)
+
+    ranked = []
+    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
+    monkeypatch.setattr(Predictor, "__call__", counted)
+    annotate = "annotate", shutil.copy(TWO_MEN, "a.jpg"), "--json"
+    first, before = ipd(*annotate).json, files_in("annotated")
+    Path("annotated/a.jpg").unlink()
+    assert (ipd(*annotate).json, files_in("annotated"), len(ranked)) == (first, before, 1)
+
+    boxes = write("b.csv", "image,x1,y1,x2,y2\na.jpg,5,5,50,50")
+    assert "--people faces" in ipd(*annotate, "--boxes", boxes, code=2).err
+    assert len(ipd(*annotate, "--boxes", boxes, "--people", "faces").json["people"]) == 1
+    assert ipd(*annotate, "--boxes", boxes, "--people", "bodies").json["kind"] == "bodies"
+    shutil.copy(STREET, "a.jpg")
+    assert (ipd(*annotate).json["height"], len(ranked)) == (1080, 4)
+    assert set(before.values()) < set(files_in("annotated").values())  # nothing was lost
+
+
+def test_pictures_are_screen_sized_and_crops_full_resolution_with_colours_and_no_gps(ipd):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] = "N"
+    save(Image.open(TWO_MEN).resize((5120, 2880)), "big.jpg", exif=exif, icc_profile=profile)
+    ipd("annotate", "big.jpg", "--crop", "4:5")
+    picture, crop = Image.open("annotated/big.jpg"), Image.open("annotated/crops/big.jpg")
+    assert picture.size == (2048, 1152)
+    assert crop.height > 2048
+    assert crop.width / crop.height == pytest.approx(0.8, abs=0.001)
+    for image in (picture, crop):
+        assert (image.info["icc_profile"], dict(image.getexif())) == (profile, {})
+
+
+def test_no_draw_writes_results_alone(ipd):
+    ipd("annotate", TWO_MEN, "--no-draw")
+    assert {path.name for path in files_in("annotated")} == {"results.csv", "results.jsonl"}
+
+
+@pytest.mark.parametrize("ratio", ["square", "1:0", "-1:1", "1:2:3"])
+def test_a_bad_ratio_is_wrong_usage(ipd, ratio):
+    assert "width:height" in ipd("annotate", TWO_MEN, "--crop", ratio, code=2).err
+
+
+def test_a_video_gets_a_record_per_sample_and_an_annotated_copy(ipd):
+    write_video("clip.avi", [Image.open(TWO_MEN).resize((640, 360))] * 12)
+    records = ipd("annotate", "clip.avi", "--json").lines
+    assert [(record["time"], record["has_subject"]) for record in records] == [
+        (0, True),
+        (0.5, True),
+        (1, True),
+    ]
+    frames = list(read_frames(Path("annotated/clip.avi.mp4"), every=0.01))
+    assert (len(frames), frames[-1].time) == (12, 1.1)
+    assert all((abs(np.asarray(f.image, int) - GOLD).max(axis=2) < 40).sum() > 200 for f in frames)
+    assert ipd("annotate", "clip.avi", "--json").lines == records

@@ -1,0 +1,1 @@
+"""Annotating anything from one photo to a whole shoot."""

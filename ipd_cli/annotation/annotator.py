@@ -1,0 +1,177 @@
+"""From inputs to results, in order, with decoding and drawing on threads beside the network."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from ipd_cli.annotation.film import write_film
+from ipd_cli.annotation.inputs import Input
+from ipd_cli.annotation.memory import Memory, Timeline
+from ipd_cli.dataset.candidates import Label
+from ipd_cli.dataset.placing import upright_boxes
+from ipd_cli.dataset.store import Skipped
+from ipd_cli.errors import PhotoError
+from ipd_cli.files import digest_of, file_digest, write_new
+from ipd_cli.photos import Photo, as_jpeg, open_photo, shrink
+from ipd_cli.prediction import Prediction
+from ipd_cli.predictor import SCREEN_SIDE, Predictor
+from ipd_cli.streams import map_ahead
+from ipd_cli.videos import is_video, read_frames
+
+PREVIEW_SIDE = 900
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path
+    draw: bool = True
+    long_side: int = SCREEN_SIDE
+    crop: float | None = None  # width over height
+    previews: bool = False  # unmarked, for the report
+    every: float = 0.5  # seconds between a video's frames
+    boxes: Mapping[str, Label | Skipped] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of a photo, or of a frame of a video; or why there is none."""
+
+    input: Input
+    prediction: Prediction | None = None
+    error: str = ""
+    time: float | None = None
+    digest: str = ""
+    reused: bool = False
+    files: dict[str, Path] = field(default_factory=dict)  # picture, crop and preview
+
+    def as_dict(self) -> dict[str, Any]:
+        answer = self.prediction.as_dict() if self.prediction else {"error": self.error}
+        time = {} if self.time is None else {"time": self.time}
+        return {"image": str(self.input.path), **time, **answer}
+
+
+@dataclass(frozen=True)
+class _Job:
+    result: Result
+    photo: Callable[[], Photo]  # decodes at most once, and not at all if everything is reused
+    key: str = ""
+
+
+@dataclass(frozen=True)
+class Annotator:
+    predictor: Predictor
+    options: Options
+    memory: Memory = field(default_factory=Memory)
+
+    def __call__(self, inputs: Iterable[Input]) -> Iterator[Result]:
+        for videos, run in groupby(inputs, lambda one: is_video(one.path)):
+            if videos:
+                yield from (result for video in run for result in self._video(video))
+            else:
+                read = map_ahead(partial(_attempt, self._read), map(_job, run))
+                ranked = map(partial(_attempt, self._rank), read)
+                yield from (job.result for job in map_ahead(partial(_attempt, self._write), ranked))
+
+    def _read(self, job: _Job) -> _Job:
+        source = job.result.input
+        label = self.options.boxes.get(source.name, Label())
+        if isinstance(label, Skipped):
+            raise PhotoError(source.path, label.reason)
+        digest = _digest(source.path)
+        boxes = None if label.boxes is None else (label.boxes.tolist(), label.canvas)
+        key = digest_of(digest, self.predictor.identity, boxes)
+        result = replace(job.result, digest=digest)
+        if timeline := self.memory.recall(key):
+            result = replace(result, prediction=timeline[0][1], reused=True)
+        else:
+            job.photo()
+        return _Job(result, job.photo, key)
+
+    def _rank(self, job: _Job) -> _Job:
+        if job.result.reused:
+            return job
+        photo, label = job.photo(), self.options.boxes.get(job.result.input.name)
+        boxes = (
+            upright_boxes(label, photo.size, photo.orientation)
+            if isinstance(label, Label)
+            else None
+        )
+        prediction = self.predictor(photo, boxes)
+        self.memory.remember(job.key, [(0, prediction)])
+        return replace(job, result=replace(job.result, prediction=prediction))
+
+    def _write(self, job: _Job) -> _Job:
+        source, prediction, options = job.result.input, job.result.prediction, self.options
+        assert prediction
+        name = (
+            source.name if source.path.suffix.lower() in (".jpg", ".jpeg") else f"{source.name}.jpg"
+        )
+
+        def output(
+            folder: str, setting: object, quality: int, make: Callable[[], Image.Image]
+        ) -> Path:
+            def write(target: Path) -> Path:
+                return write_new(target, as_jpeg(make(), quality))
+
+            return self.memory.output(
+                digest_of(job.key, setting), options.out / folder / name, write
+            )
+
+        files = {}
+        if options.draw:
+            side = options.long_side
+            photo = job.photo if side <= SCREEN_SIDE else lambda: source.path
+            files["picture"] = output(
+                "", side, 90, lambda: Predictor.draw(photo(), prediction, side)
+            )
+        if ratio := options.crop:
+            files["crop"] = output(
+                "crops", ratio, 95, partial(Predictor.crop, source.path, prediction, ratio)
+            )
+        if options.previews:
+            files["preview"] = output(
+                "previews", None, 80, lambda: shrink(job.photo().image, PREVIEW_SIDE)
+            )
+        return replace(job, result=replace(job.result, files=files))
+
+    def _video(self, video: Input) -> Iterator[Result]:
+        options = self.options
+        try:
+            key = digest_of(_digest(video.path), self.predictor.identity, options.every)
+            recalled = self.memory.recall(key)
+            frames = read_frames(video.path, options.every)
+            timeline: Timeline = []
+            for time, prediction in recalled or ((f.time, self.predictor(f.image)) for f in frames):
+                timeline.append((time, prediction))
+                yield Result(video, prediction, time=time, reused=bool(recalled))
+            self.memory.remember(key, timeline)
+            if options.draw:
+                name = video.name if video.path.suffix.lower() == ".mp4" else f"{video.name}.mp4"
+                write = partial(write_film, video.path, timeline, options.long_side)
+                self.memory.output(digest_of(key, options.long_side), options.out / name, write)
+        except PhotoError as error:
+            yield Result(video, error=error.reason)
+
+
+def _job(source: Input) -> _Job:
+    return _Job(Result(source), cache(partial(open_photo, source.path)))
+
+
+def _attempt(stage: Callable[[_Job], _Job], job: _Job) -> _Job:
+    """A photo that has failed passes through the later stages untouched."""
+    try:
+        return job if job.result.error else stage(job)
+    except PhotoError as error:
+        return replace(job, result=Result(job.result.input, error=error.reason))
+
+
+def _digest(path: Path) -> str:
+    try:
+        return file_digest(path)
+    except OSError as error:
+        raise PhotoError(path, str(error.strerror).lower()) from error

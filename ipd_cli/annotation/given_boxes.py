@@ -1,0 +1,44 @@
+"""A user's own boxes, from a file that may cover more photos than are being annotated."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from ipd_cli.annotation.inputs import Input
+from ipd_cli.boxes import Kind, areas
+from ipd_cli.dataset.candidates import Label
+from ipd_cli.dataset.formats import read_labels
+from ipd_cli.dataset.naming import NameIndex
+from ipd_cli.dataset.store import Skipped
+from ipd_cli.errors import IpdError
+
+
+def given_boxes(path: Path, kind: Kind, inputs: Sequence[Input]) -> dict[str, Label | Skipped]:
+    """By the inputs' names. A name that fits a photo's real path beats one that only ends alike."""
+    labels = read_labels(path, kind).photos
+    names = {one.name for one in inputs}
+    full_paths = {one.path.resolve().as_posix(): one.name for one in inputs}
+    by_path, by_name = NameIndex(full_paths), NameIndex(names)
+    claims: defaultdict[str, list[tuple[int, str, bool]]] = defaultdict(list)
+    for written in labels:
+        exact = [written] * (written in names)
+        on_disk = [full_paths[found] for found in by_path.find(written)]
+        for weakness, meant in enumerate((exact, on_disk, by_name.find(written))):
+            for name in meant:
+                claims[name].append((weakness, written, len(meant) == 1))
+            if meant:
+                break
+
+    given: dict[str, Label | Skipped] = {}
+    for name, rivals in claims.items():
+        (weakness, written, alone), *rest = sorted(rivals)
+        label = labels[written]
+        if not alone or (rest and rest[0][0] == weakness):
+            given[name] = Skipped(
+                name, f"it is unclear whether {written} in {path} means this photo"
+            )
+        elif isinstance(label, Skipped) or (label.boxes is not None and areas(label.boxes).any()):
+            given[name] = label
+    if not given:
+        raise IpdError(f"{path} has x1, y1, x2, y2 boxes for none of these photos.")
+    return given
