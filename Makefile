@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test check-gpu bundled-model
+.PHONY: install demo test bench check-gpu bundled-model
 
 install: .venv/installed
 	@echo "ipd is installed. Activate it with: source $(BIN)/activate"
@@ -24,6 +24,9 @@ test: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/pytest
 
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed $(if $(DATA),--data "$(DATA)")
+
 check-gpu: .venv/installed
 	$(BIN)/python -m benchmarks.gpu
 
@@ -34,5 +37,7 @@ bundled-model: .venv/installed
 	$(BIN)/ipd build-dataset event-faces --images "$(DATA)/faces/images" --labels "$(DATA)/faces/people.csv"
 	$(BIN)/ipd build-dataset event-bodies --images "$(DATA)/bodies/images" --labels "$(DATA)/bodies/people.csv"
 	rm -rf build/bundled
-	$(BIN)/ipd train --dataset event-faces --dataset event-bodies --out build/bundled
-	cp build/bundled/model.safetensors ipd_cli/model/bundled.safetensors
+	$(BIN)/ipd train --dataset event-faces --dataset event-bodies --out build/bundled/ranker
+	$(BIN)/ipd train-detector --dataset event-faces --dataset event-bodies --out build/bundled/detector
+	cp build/bundled/ranker/model.safetensors ipd_cli/model/bundled.safetensors
+	cp build/bundled/detector/detector.safetensors ipd_cli/detection/bundled.safetensors

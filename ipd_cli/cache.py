@@ -33,7 +33,7 @@ class Cache:
         self._writable = True
 
     def get(self, key: str) -> bytes | None:
-        path = self._path(key)
+        path = self.path(key)
         try:
             stored = path.read_bytes()
         except OSError:
@@ -47,7 +47,7 @@ class Cache:
         if not self._writable:
             return
         try:
-            write_file(self._path(key), _checksum(content) + content)
+            write_file(self.path(key), _checksum(content) + content)
         except OSError as error:
             log.warning("Going on without the cache in %s: %s.", self.folder, error.strerror)
             self._writable = False
@@ -57,7 +57,7 @@ class Cache:
         else:
             self._used += len(content)
 
-    def _path(self, key: str) -> Path:
+    def path(self, key: str) -> Path:
         return self.folder / key[:2] / key
 
     def _evict(self) -> int:

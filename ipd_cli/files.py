@@ -17,6 +17,14 @@ from filelock import FileLock, Timeout
 
 from ipd_cli.errors import IpdError
 
+_OWN_OUTPUT = (
+    {"results.jsonl", "results.csv"},
+    {"dataset.json", "skipped.csv"},
+    {"config.json", "history.csv", "state.pt"},
+    {"metrics.json", "cmc.png"},
+    {"experiment.json", "runs"},
+)
+
 log = logging.getLogger(__name__)
 
 
@@ -140,6 +148,24 @@ def newest(parent: Path, marker: str) -> Path | None:
     """The folder in `parent` whose file named `marker` was written last."""
     markers = [path for path in parent.glob(f"*/{marker}") if not path.parent.name.startswith(".")]
     return max(markers, key=lambda path: path.stat().st_mtime_ns).parent if markers else None
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every file, in a fixed order, but for hidden ones and what ipd has written in subfolders."""
+
+    def visible(names: list[str]) -> list[str]:
+        return sorted(name for name in names if not name.startswith((".", "__MACOSX")))
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        if Path(parent) != folder and any(signs <= {*names, *folders} for signs in _OWN_OUTPUT):
+            log.info("Leaving out %s, which holds ipd's own output.", parent)
+            folders.clear()
+            continue
+        folders[:] = visible(folders)
+        yield from (Path(parent, name) for name in visible(names))
 
 
 def file_digest(path: Path) -> str:

@@ -1,9 +1,7 @@
 """The one image loader: whatever was saved comes out as upright 8-bit RGB."""
 
 import io
-import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -138,17 +136,3 @@ def suffix_for(content: bytes) -> str | None:
 
 def is_photo(path: Path) -> bool:
     return bool(SUFFIXES.fullmatch(path.suffix))
-
-
-def files_under(folder: Path) -> Iterator[Path]:
-    """Every file, in a fixed order, without the hidden ones that systems and archivers leave."""
-
-    def visible(names: list[str]) -> list[str]:
-        return sorted(name for name in names if not name.startswith((".", "__MACOSX")))
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = visible(folders)
-        yield from (Path(parent, name) for name in visible(names))

@@ -1,7 +1,8 @@
 """The Python API, which the `annotate` command uses too: find people and rank them."""
 
 import os
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,17 +12,20 @@ from PIL import Image
 
 from ipd_cli import __version__
 from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, Size, areas, clip
-from ipd_cli.detection import Detector, detector_identity, find_people, load_detector
+from ipd_cli.detection import Detector, detector_identity, find_people, load_detector, within
+from ipd_cli.detection.on_map import MapDetector, people_on
 from ipd_cli.devices import choose_device
 from ipd_cli.drawing import draw_prediction
 from ipd_cli.errors import PhotoError
 from ipd_cli.files import digest_of, file_digest
 from ipd_cli.framing import frame
+from ipd_cli.model.batch import Sample
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.network import predict_logits
+from ipd_cli.model.pooled import pool_people
 from ipd_cli.photos import WORKING_SIDE, Photo, open_photo, photo_from_image, shrink
 from ipd_cli.prediction import Prediction
-from ipd_cli.samples import frontend_for
+from ipd_cli.samples import PooledFrontend, frontend_for
 
 # An array is RGB bytes, as (height, width, 3). OpenCV's are BGR: pass `array[..., ::-1]`.
 PhotoLike: TypeAlias = str | os.PathLike[str] | Image.Image | NDArray[np.uint8] | Photo
@@ -51,15 +55,16 @@ class Predictor:
     def __call__(self, photo: PhotoLike, boxes: ArrayLike | None = None) -> Prediction:
         """Rank the people in `boxes`, or else those whom the detector finds."""
         photo = _as_photo(photo)
-        found = (
-            find_people(self._detector, [photo])[0]
-            if boxes is None
-            else _checked(boxes, photo.size)
-        )
+        if boxes is None:
+            found, sample = self._find(photo)
+        else:
+            found = _checked(boxes, photo.size)
+            sample = partial(self._frontend.sample, photo)
         logits = np.empty(0)
         if len(found):
-            sample = self._frontend.sample(photo, clip(found, photo.size), self.kind)
-            (logits,) = predict_logits(self.model.network, [sample])
+            (logits,) = predict_logits(
+                self.model.network, [sample(clip(found, photo.size), self.kind)]
+            )
         return Prediction.of(photo.size, self.kind, found, logits, self._calibration)
 
     @staticmethod
@@ -78,6 +83,19 @@ class Predictor:
         """Predictors with the same identity give the same answers."""
         detector = detector_identity(self.detector, self.kind)
         return digest_of(__version__, file_digest(self.model.path), detector, self.device.type)
+
+    def _find(self, photo: Photo) -> tuple[Boxes, Callable[[Boxes, Kind], Sample]]:
+        """The people, and how to sample them: one backbone pass serves both where it can."""
+        detector, frontend = self._detector, self._frontend
+        if (
+            isinstance(detector, MapDetector)
+            and isinstance(frontend, PooledFrontend)
+            and detector.backbone.config.patches == frontend.backbone.config.patches
+        ):
+            features = frontend.backbone(frontend.backbone.pixels(photo.image))
+            found = within(people_on(features, detector.head, self.kind, photo.size), photo.size)
+            return found, lambda boxes, kind: pool_people(features, boxes, photo.size, kind)
+        return find_people(detector, [photo])[0], partial(frontend.sample, photo)
 
     @cached_property
     def _detector(self) -> Detector:

@@ -1,19 +1,15 @@
 """Turning photos and boxes into what a network's encoder takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import safetensors.torch
 import torch
-from torch import Tensor
 
 from ipd_cli.boxes import Boxes, Kind
-from ipd_cli.cache import Cache
 from ipd_cli.dataset.store import Record
-from ipd_cli.errors import PhotoError
-from ipd_cli.files import digest_of, file_digest
-from ipd_cli.model.backbone import Backbone, FeatureMap
+from ipd_cli.feature_maps import check_unchanged, feature_maps
+from ipd_cli.model.backbone import Backbone
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.crops import crop_sample
@@ -21,16 +17,6 @@ from ipd_cli.model.pooled import pool_people
 from ipd_cli.photos import Photo, open_photo
 from ipd_cli.progress import track
 from ipd_cli.streams import map_ahead
-
-
-def check_unchanged(record: Record) -> None:
-    if file_digest(record.path) != record.digest:
-        raise PhotoError(record.path, "changed since its boxes were made. Build the dataset again")
-
-
-def open_record(record: Record) -> Photo:
-    check_unchanged(record)
-    return open_photo(record.path)
 
 
 class Frontend(Protocol):
@@ -48,7 +34,6 @@ class PooledFrontend:
 
     def __init__(self, config: NetworkConfig, device: torch.device) -> None:
         self.backbone = Backbone(config, device)
-        self._cache = Cache("features")
         self._pooled: dict[tuple[str, Kind, bytes], Sample] = {}
 
     def sample(self, photo: Photo, boxes: Boxes, kind: Kind) -> Sample:
@@ -59,26 +44,10 @@ class PooledFrontend:
         """Pooled people are small, and stay in memory for as long as this frontend does."""
         keys = [(record.digest, record.kind, record.boxes.tobytes()) for record in records]
         new = {k: record for k, record in zip(keys, records, strict=True) if k not in self._pooled}
-        maps = self.feature_maps(list(new.values()))
+        maps = track(feature_maps(self.backbone, list(new.values())), "Encoding photos", len(new))
         for features, (key, record) in zip(maps, new.items(), strict=True):
             self._pooled[key] = pool_people(features, record.boxes, record.size, record.kind)
         return [self._pooled[key] for key in keys]
-
-    def feature_maps(self, records: Sequence[Record]) -> Iterator[FeatureMap]:
-        def key(record: Record) -> str:
-            return digest_of(record.digest, self.backbone.identity)
-
-        def fetch(record: Record) -> FeatureMap | Tensor:
-            if stored := self._cache.get(key(record)):
-                return FeatureMap(**safetensors.torch.load(stored))
-            return self.backbone.pixels(open_record(record).image)
-
-        fetched = track(map_ahead(fetch, records), "Encoding photos", len(records))
-        for features, record in zip(fetched, records, strict=True):
-            if isinstance(features, Tensor):
-                features = self.backbone(features)
-                self._cache.put(key(record), safetensors.torch.save(features._asdict()))
-            yield features
 
 
 class CropFrontend:

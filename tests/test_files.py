@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from ipd_cli.errors import IpdError
-from ipd_cli.files import locked, new_folder, replacing, write_new
+from ipd_cli.files import files_under, locked, new_folder, replacing, write_new
 from tests.helpers import write
 
 
@@ -35,3 +35,11 @@ def test_a_default_folder_is_numbered_and_a_chosen_one_must_be_empty():
 def test_a_folder_has_one_writer_at_a_time():
     with locked(Path("run")), pytest.raises(IpdError, match="Another ipd"), locked(Path("run")):
         pass
+
+
+def test_system_litter_and_our_own_output_are_not_listed():
+    litter = "._b.JPG", "__MACOSX/b.JPG", ".thumbs/a.jpg"
+    output = "done/results.jsonl", "done/results.csv", "done/crops/b.JPG"
+    for name in ("b.JPG", "sub/a.jpg", *litter, *output):
+        write(f"shoot/{name}", "")
+    assert list(files_under(Path("shoot"))) == [Path("shoot/b.JPG"), Path("shoot/sub/a.jpg")]

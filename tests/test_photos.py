@@ -7,8 +7,8 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 
 from ipd_cli import photos
 from ipd_cli.errors import PhotoError
-from ipd_cli.photos import as_jpeg, files_under, open_photo
-from tests.helpers import blotches, save, write
+from ipd_cli.photos import as_jpeg, open_photo
+from tests.helpers import blotches, save
 
 
 def difference(one, other):
@@ -76,9 +76,3 @@ def test_a_photo_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(photos, "MAX_PIXELS", 100)
     with pytest.raises(PhotoError, match="over the limit"):
         open_photo(save(blotches(0), "a.png"))
-
-
-def test_system_litter_is_not_listed():
-    for name in ("b.JPG", "sub/a.jpg", "._b.JPG", "__MACOSX/b.JPG", ".thumbs/a.jpg"):
-        write(f"shoot/{name}", "")
-    assert list(files_under(Path("shoot"))) == [Path("shoot/b.JPG"), Path("shoot/sub/a.jpg")]

@@ -37,7 +37,8 @@ def reported(
 
     from jinja2 import Environment, PackageLoader
 
-    build = "ipd", "build-dataset", "mine", "--images", str(root), "--labels", "corrections.csv"
+    images = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
+    build = "ipd", "build-dataset", "mine", "--images", str(images), "--labels", "corrections.csv"
     template = Environment(loader=PackageLoader(__package__, "page"), autoescape=True).get_template(
         FILENAME
     )

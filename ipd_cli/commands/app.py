@@ -8,7 +8,16 @@ from typing import Annotated
 import typer
 
 from ipd_cli import __version__
-from ipd_cli.commands import annotate, build_dataset, evaluate, experiment, export, info, train
+from ipd_cli.commands import (
+    annotate,
+    build_dataset,
+    evaluate,
+    experiment,
+    export,
+    info,
+    train,
+    train_detector,
+)
 from ipd_cli.commands.console import reporting, say
 from ipd_cli.errors import IpdError, UsageError
 
@@ -25,6 +34,7 @@ app.command("export")(export.run)
 app.command("train")(train.run)
 app.command("eval")(evaluate.run)
 app.command("experiment")(experiment.run)
+app.command("train-detector")(train_detector.run)
 
 
 def _show_version(asked: bool) -> None:

@@ -91,6 +91,11 @@ def _show(evaluation: Evaluation, end_to_end: bool) -> None:
     show(f"In percent, with 95 % intervals, over {plural(evaluation.photos, 'photo')}.")
     if left_out := len(evaluation.records) - evaluation.photos:
         show(f"Not counted: {plural(left_out, 'photo')} where nobody stands out.")
+    if subject := evaluation.subject:
+        show(
+            f"Whether anybody stands out: right for {subject.accuracy:.1f} % of all photos, "
+            f"AUROC {subject.auroc:.3f}, calibration error {subject.calibration_error:.3f}."
+        )
     if end_to_end:
         show(
             f"The detector found an important person in {evaluation.detected:.1f} % of the photos."

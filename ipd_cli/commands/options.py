@@ -6,10 +6,16 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 Dataset = Annotated[str | None, Argument(help="A name or folder.  [default: the newest]")]
+Datasets = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A name or folder; repeat it for several.  [default: the newest]"),
+]
 People = Annotated[Literal["faces", "bodies"] | None, Option(help="What the boxes show.")]
 Detector = Annotated[
     str | None,
-    Option(metavar="NAME", help="mtcnn (faces), a YOLO model or weights file, or hf:MODEL."),
+    Option(
+        metavar="NAME", help="bundled, mtcnn (faces), a YOLO model, a weights file, or hf:MODEL."
+    ),
 ]
 Device = Annotated[
     str, Option(metavar="D", help="auto (a GPU if there is one), cpu, cuda:N or mps.")

@@ -13,10 +13,7 @@ Scorer = Literal["softmax", "mean-teacher", "label-propagation"]
 
 
 def run(
-    dataset: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="A name or folder; repeat it for several.  [default: newest]"),
-    ] = None,
+    dataset: options.Datasets = None,
     preset: options.Preset = None,
     labelled_ratio: Annotated[
         float | None,

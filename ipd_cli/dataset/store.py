@@ -128,6 +128,11 @@ def find_dataset(name_or_folder: str | None) -> Path:
     )
 
 
+def read_datasets(names: Sequence[str]) -> list[Dataset]:
+    """Each named dataset once or, without names, the newest."""
+    return list(map(read_dataset, dict.fromkeys(map(find_dataset, names or [""]))))
+
+
 def read_dataset(folder: Path) -> Dataset:
     about = parse_versioned(About, (folder / MARKER).read_bytes(), FORMAT, folder / MARKER)
     photos = {

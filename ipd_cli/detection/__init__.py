@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from ipd_cli import __version__
-from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, as_boxes, clip, rescale, sides
+from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, Size, as_boxes, clip, rescale, sides
 from ipd_cli.errors import UsageError
 from ipd_cli.files import digest_of, file_digest
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from ipd_cli.photos import Photo
 
+BUNDLED = Path(__file__).with_name("bundled.safetensors")
 DEFAULT_DETECTOR: dict[Kind, str] = {"faces": "mtcnn", "bodies": "yolo11s"}
 CLASS_NAMES: dict[Kind, tuple[str, ...]] = {
     "faces": ("face", "head"),
@@ -33,6 +34,10 @@ class Detector(Protocol):
 def load_detector(name: str, kind: Kind, device: str = "auto") -> Detector:
     from ipd_cli.devices import choose_device
 
+    if (weights := _weights_file(name)).suffix == ".safetensors" and not name.startswith("hf:"):
+        from ipd_cli.detection.on_map import MapDetector
+
+        return MapDetector(weights, kind, choose_device(device))
     if name.startswith("hf:"):
         from ipd_cli.detection.hf import TransformersDetector
 
@@ -50,10 +55,15 @@ def load_detector(name: str, kind: Kind, device: str = "auto") -> Detector:
 
 def detector_identity(name: str, kind: Kind) -> str:
     """Detectors with the same identity find the same people, whatever their files are called."""
-    files = [Path(name), Path(name.removeprefix("hf:"), "model.safetensors")]
-    return digest_of(
-        [file_digest(file) for file in files if file.is_file()] or name, kind, __version__
-    )
+    weights = _weights_file(name)
+    return digest_of(file_digest(weights) if weights.is_file() else name, kind, __version__)
+
+
+def _weights_file(name: str) -> Path:
+    """Where a detector's weights are, if it is one that lies on the disk."""
+    if name.startswith("hf:"):
+        return Path(name.removeprefix("hf:"), "model.safetensors")
+    return BUNDLED if name == "bundled" else Path(name)
 
 
 def wanted_classes(names: Mapping[int, str], kind: Kind, detector: str) -> list[int]:
@@ -75,6 +85,10 @@ def find_people(detector: Detector, photos: Sequence[Photo]) -> list[Boxes]:
     for size in {image.size for image in images}:
         alike = [index for index, image in enumerate(images) if image.size == size]
         for index, found in zip(alike, detector([images[i] for i in alike]), strict=True):
-            boxes = clip(rescale(found, size, photos[index].size), photos[index].size).round()
-            people[index] = boxes[(sides(boxes) > 0).all(axis=1)][:MAX_PEOPLE]
+            people[index] = within(rescale(found, size, photos[index].size), photos[index].size)
     return people
+
+
+def within(found: Boxes, size: Size) -> Boxes:
+    boxes = clip(found, size).round()
+    return boxes[(sides(boxes) > 0).all(axis=1)][:MAX_PEOPLE]

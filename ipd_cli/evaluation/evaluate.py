@@ -12,10 +12,12 @@ from ipd_cli.detection.cached import CachedDetector
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.baselines import BASELINES
 from ipd_cli.evaluation.metrics import Metrics, Targets, measure
+from ipd_cli.evaluation.subject import SubjectMetrics, measure_subject
+from ipd_cli.feature_maps import open_record
 from ipd_cli.model.checkpoint import Card, Model, seen_mark
 from ipd_cli.model.network import predict_logits
 from ipd_cli.progress import track
-from ipd_cli.samples import Frontend, frontend_for, open_record
+from ipd_cli.samples import Frontend, frontend_for
 from ipd_cli.streams import batched, map_ahead
 
 log = logging.getLogger(__name__)
@@ -28,6 +30,7 @@ class Evaluation:
     logits: list[Scores]
     metrics: Metrics
     baselines: dict[str, Metrics]
+    subject: SubjectMetrics | None
 
     @property
     def photos(self) -> int:
@@ -48,7 +51,7 @@ def evaluate(
     detector: CachedDetector | None = None,
     frontend: Frontend | None = None,
 ) -> Evaluation:
-    model.calibration(dataset.about.people)  # refuses the wrong kind of box
+    calibration = model.calibration(dataset.about.people)
     records = dataset.labelled(split)
     if split != "train":
         records = unseen(records, model.card)
@@ -68,7 +71,8 @@ def evaluate(
         name: measure([baseline(record.boxes, record.size) for record in records], targets)
         for name, baseline in BASELINES.items()
     }
-    return Evaluation(records, targets, logits, measure(logits, targets), baselines)
+    subject = measure_subject(list(map(calibration.verdict, logits)), list(map(bool, targets)))
+    return Evaluation(records, targets, logits, measure(logits, targets), baselines, subject)
 
 
 def unseen(records: Sequence[Record], card: Card) -> list[Record]:

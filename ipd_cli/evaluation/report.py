@@ -25,6 +25,7 @@ def summary(evaluation: Evaluation) -> dict[str, Any]:
         "photos_without_lead": len(evaluation.records) - evaluation.photos,
         "detected": evaluation.detected,
         **asdict(evaluation.metrics),
+        "subject": asdict(evaluation.subject) if evaluation.subject else None,
         "baselines": {name: asdict(metrics) for name, metrics in evaluation.baselines.items()},
     }
 

@@ -1,6 +1,7 @@
 """The frozen DINOv2-S: one pass per photo, whatever its boxes."""
 
 import math
+import threading
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ PATCH = 14  # pixels
 CHANNELS = 384
 HEADS = 6
 PREFIX = 5  # the class token and 4 registers come before the patches
+MIDWAY = 5  # the block whose output still shows where edges are
 VERSION = 1  # of what `Backbone` computes; cached maps of other versions are not used
 
 
@@ -27,6 +29,7 @@ class FeatureMap(NamedTuple):
 
     scene: Tensor  # (channels,), the class token
     patches: Tensor  # (rows, columns, channels)
+    midway: Tensor  # the same, from half-way through the network
     attention: Tensor  # (rows, columns, maps), where the class and register tokens look; 1 is even
 
 
@@ -38,6 +41,7 @@ class Backbone:
         self.identity = digest_of(
             VERSION, NAME, config.patches, config.attention_layers, str(self.dtype)
         )
+        self._taps = threading.local()  # what the pass on this thread has met inside the network
 
     @cached_property
     def vit(self) -> Any:
@@ -51,6 +55,12 @@ class Backbone:
             # Autocast would convert these for every photo. The residual stream stays in float32.
             if isinstance(module, torch.nn.Linear):
                 module.to(self.dtype)
+        taps = self._taps
+        vit.blocks[MIDWAY].register_forward_hook(lambda _, __, out: setattr(taps, "midway", out))
+        for block in vit.blocks[-self.config.attention_layers :]:
+            block.attn.qkv.register_forward_hook(
+                lambda _, __, qkv: taps.attention.append(_prefix_attention(qkv))
+            )
         return vit.eval().requires_grad_(False).to(self.device)
 
     def pixels(self, image: Image.Image) -> Tensor:
@@ -63,30 +73,18 @@ class Backbone:
 
     @torch.no_grad()
     def __call__(self, pixels: Tensor) -> FeatureMap:
-        vit, maps = self.vit, []
+        vit, taps = self.vit, self._taps
         mean, std = (
             torch.tensor(vit.pretrained_cfg[k], device=self.device) for k in ("mean", "std")
         )
         image = ((pixels.to(self.device) / 255 - mean) / std).permute(2, 0, 1)
-        hooks = [
-            block.attn.qkv.register_forward_hook(
-                lambda _, __, qkv: maps.append(_prefix_attention(qkv))
-            )
-            for block in vit.blocks[-self.config.attention_layers :]
-        ]
-        try:
-            with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
-                tokens = vit.forward_features(image[None])[0]
-        finally:
-            for hook in hooks:
-                hook.remove()
+        taps.attention = []
+        with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
+            tokens = vit.forward_features(image[None])[0]
         grid = pixels.shape[0] // PATCH, pixels.shape[1] // PATCH
-        patches = tokens[PREFIX:].unflatten(0, grid)
-        attention = torch.cat(maps).T.unflatten(0, grid)
-        parts = tokens[0], patches, attention
-        return FeatureMap(
-            *(part.to("cpu", torch.float16, copy=True).contiguous() for part in parts)
-        )
+        maps = tokens[PREFIX:], vit.norm(taps.midway[0, PREFIX:]), torch.cat(taps.attention).T
+        parts = tokens[0], *(one.unflatten(0, grid) for one in maps)
+        return FeatureMap(*(part.to("cpu", torch.float16).contiguous() for part in parts))
 
 
 def _prefix_attention(qkv: Tensor) -> Tensor:

@@ -1,23 +1,19 @@
 """model.safetensors: the trained weights, and a card that rebuilds and describes the model."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 
 from ipd_cli.boxes import Kind
 from ipd_cli.errors import IpdError
-from ipd_cli.files import newest, write_file
+from ipd_cli.files import newest
 from ipd_cli.model.calibration import Calibration
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.network import Point, new_network
-from ipd_cli.schema import parse_versioned, versioned
+from ipd_cli.model.weights import load_weights
 
-FORMAT = 1
 FILENAME = "model.safetensors"
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
 RUNS = Path("runs")
@@ -99,18 +95,8 @@ def find_model(name: str | Path) -> Path:
     raise IpdError(f"There is no model at {name}. Name a run's folder, bundled or latest.")
 
 
-def save_model(path: Path, card: Card, network: Point) -> None:
-    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    write_file(path, save(weights, {"ipd": json.dumps(versioned(card, FORMAT))}))
-
-
 def load_model(name: str | Path, device: torch.device) -> Model:
     path = find_model(name)
-    try:
-        with safe_open(path, "pt") as file:
-            card = parse_versioned(Card, (file.metadata() or {}).get("ipd", ""), FORMAT, path)
-            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-        network = new_network(card.network, device, weights)
-    except (SafetensorError, RuntimeError) as error:
-        raise IpdError(f"{path} is damaged or was not written by ipd.") from error
-    return Model(path, card, network.eval())
+    return Model(
+        path, *load_weights(path, Card, lambda c, weights: new_network(c.network, device, weights))
+    )

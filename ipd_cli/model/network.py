@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ipd_cli.boxes import Scores
-from ipd_cli.model.batch import Batch, Sample
+from ipd_cli.model.batch import Batch, Sample, spread
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.crops import CropEncoder
 from ipd_cli.model.pooled import PooledEncoder
@@ -27,8 +27,9 @@ class Point(nn.Module):
         self.classifier = _classifier(config)
 
     def forward(self, batch: Batch) -> Tensor:
-        """(B, N) logits of "important", meaningless at padding. Their sigmoid is the paper's z+."""
-        return self.classify(self.relate(batch))
+        """(B, N) logits of "important", 0 at padding. Their sigmoid is the paper's z+."""
+        unimportant, important = self.classifier(self.relate(batch)[batch.mask]).unbind(dim=1)
+        return spread(important - unimportant, batch.mask)
 
     def relate(self, batch: Batch) -> Tensor:
         """(B, N, width) features of each person among the others."""
@@ -37,10 +38,6 @@ class Point(nn.Module):
         for block in self.relations:
             people = block(people, scenes, batch.mask)
         return people
-
-    def classify(self, people: Tensor) -> Tensor:
-        unimportant, important = self.classifier(people.flatten(0, 1)).float().unbind(1)
-        return (important - unimportant).view(people.shape[:2])
 
     @property
     def device(self) -> torch.device:

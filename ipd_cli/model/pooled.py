@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ipd_cli.boxes import EXTERIOR, Boxes, Kind, Margins, Size, clip, grow, rescale
+from ipd_cli.devices import reduced_precision
 from ipd_cli.model.backbone import CHANNELS, HEADS, PREFIX, FeatureMap
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.config import NetworkConfig
@@ -32,8 +33,9 @@ def pool_people(features: FeatureMap, boxes: Boxes, size: Size, kind: Kind) -> S
     def mean(grid: Tensor) -> Tensor:
         return (weights.flatten(2) @ grid.flatten(0, 1).float()).flatten(1)
 
+    appearance = mean(features.patches)
     parts = [
-        mean(features.patches),
+        appearance - appearance.mean(dim=0) / 2,  # what sets a person apart counts double
         (mean(features.attention) + 0.02).log() / 2,
         torch.from_numpy(geometry(boxes, size, kind)).float(),
     ]
@@ -58,10 +60,9 @@ class PooledEncoder(nn.Module):
             regions * config.attention_layers * HEADS * PREFIX,
             FEATURES,
         ]
-        self.appearance = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(self.parts[0], width))
-        self.attention = nn.Sequential(
-            nn.Dropout(config.dropout / 2), nn.Linear(self.parts[1], width)
-        )
+        self.dropout = config.dropout
+        self.appearance = nn.Linear(self.parts[0], width)
+        self.attention = nn.Linear(self.parts[1], width)
         self.geometry = nn.Sequential(
             nn.Linear(FEATURES, width), nn.GELU(), nn.Linear(width, width)
         )
@@ -69,10 +70,18 @@ class PooledEncoder(nn.Module):
         self.scene = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(CHANNELS, width))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        appearance, attention, geometry = batch.people.float().split(self.parts, dim=1)
+        appearance, attention, geometry = batch.people.split(self.parts, dim=1)
         people = self.person(
-            APPEARANCE_SCALE * self.appearance(appearance)
-            + self.attention(attention)
-            + self.geometry(geometry)
+            APPEARANCE_SCALE * self._project(self.appearance, appearance, self.dropout, batch)
+            + self._project(self.attention, attention, self.dropout / 2, batch)
+            + self.geometry(geometry.float())
         )
         return people, APPEARANCE_SCALE * self.scene(torch.stack(batch.scenes).float())
+
+    def _project(self, layer: nn.Linear, features: Tensor, dropout: float, batch: Batch) -> Tensor:
+        """A photo's people lose the same features, which takes a tenth of the random numbers."""
+        if not (self.training and dropout):
+            return layer(features.float())
+        kept = torch.rand(len(batch.scenes), features.shape[1], device=features.device) >= dropout
+        with reduced_precision(features.device):  # rounding is nothing beside the dropout
+            return layer((features * kept[batch.owners]).float() / (1 - dropout)).float()

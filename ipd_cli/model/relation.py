@@ -26,16 +26,20 @@ class RelationBlock(nn.Module):
 
     def forward(self, people: Tensor, scene: Tensor, mask: Tensor) -> Tensor:
         """(B, N, width) people, (B, width) scenes and a (B, N) mask give (B, N, width)."""
-        keys, queries, values = (
-            layer(people).unflatten(2, (self.heads, -1))  # (B, N, heads, width / heads)
-            for layer in (self.key, self.query, self.value)
-        )
-        # P is linear, so it is applied before the pairwise sum and no N x N x width tensor exists.
-        sent = torch.einsum("bihc,hc->bhi", keys, self.pair.weight) + self.pair.bias[:, None]
-        received = torch.einsum("bjhc,hc->bhj", queries, self.pair.weight)
-        involvement = self.event(people + scene[:, None]).relu().transpose(1, 2)  # (B, heads, N)
+        sent = self._paired(self.key, people) + self.pair.bias[:, None]  # (B, heads, N)
+        received = self._paired(self.query, people)
+        involvement = self.event(people + scene[:, None]).relu().mT
 
         interaction = (sent[..., None] + received[..., None, :]).relu() * involvement[..., None]
-        attention = interaction.masked_fill(~mask[:, None, None], -torch.inf).softmax(dim=3)
-        values = values.masked_fill(~mask[..., None, None], 0)  # padding sends nothing
+        padding = people.new_zeros(mask.shape).masked_fill(~mask, -torch.inf)  # receives nothing
+        attention = (interaction + padding[:, None, None]).softmax(dim=3)  # (B, heads, N, N)
+        values = (self.value(people) * mask[..., None]).unflatten(2, (self.heads, -1))  # nor sends
         return people + torch.einsum("bhij,bihc->bjhc", attention, values).flatten(2)
+
+    def _paired(self, layer: nn.Linear, people: Tensor) -> Tensor:
+        """P after K or Q. Both are linear, so they fold into one number per person and head."""
+        weight = torch.einsum(
+            "hc,hcw->hw", self.pair.weight, layer.weight.unflatten(0, (self.heads, -1))
+        )
+        bias = (self.pair.weight * layer.bias.view(self.heads, -1)).sum(dim=1)
+        return nn.functional.linear(people, weight, bias).mT

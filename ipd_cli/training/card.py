@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ipd_cli.boxes import Kind, Scores
-from ipd_cli.dataset.store import Dataset, Record
+from ipd_cli.dataset.store import About, Dataset, Record
+from ipd_cli.detection import DEFAULT_DETECTOR
 from ipd_cli.model.calibration import Calibration
 from ipd_cli.model.checkpoint import Card, Origin, seen_mark
 from ipd_cli.training.calibrate import UNCALIBRATED, calibrate
 from ipd_cli.training.config import TrainConfig
 
 DESCRIBED = ("preset", "method", "labelled_ratio", "seed")
+
+
+def origin_of(about: About) -> Origin:
+    return Origin(about.name, about.people, about.detector, about.synthetic, about.terms)
 
 
 def new_card(
@@ -22,7 +27,13 @@ def new_card(
     """A fine-tuned model inherits its parent's origins, and with them their terms."""
     parent = parent or Card(config.network, [])
     abouts = [dataset.about for dataset in datasets]
-    origins = [Origin(a.name, a.people, a.detector, a.synthetic, a.terms) for a in abouts]
+    origins = list(map(origin_of, abouts))
+    for index, origin in enumerate(origins):  # and its detector, unless another was chosen
+        if (
+            origin.people in parent.calibrations
+            and origin.detector == DEFAULT_DETECTOR[origin.people]
+        ):
+            origins[index] = replace(origin, detector=parent.detector(origin.people))
 
     def prior(kind: Kind) -> Calibration:
         inherited = parent.calibrations.get(kind, Calibration())

@@ -37,7 +37,9 @@ class TrainConfig(Strict):
     unlabelled_weight: NonNegativeFloat = 4.0  # lambda, after its ramp
     ramp_epochs: NonNegativeFloat = 4
     listwise_weight: NonNegativeFloat = 0.33
+    subject_weight: NonNegativeFloat = 0.17
     teacher_decay: Fraction = 0.99
+    propagation_photos: PositiveInt = 6  # of the step's labelled ones, at most, in each graph
     propagation_sigma: PositiveFloat = 0.5
     propagation_neighbours: PositiveInt = 4
     propagation_alpha: Fraction = 0.99
@@ -80,6 +82,7 @@ PRESETS = {
         unlabelled_weight=1,
         ramp_epochs=35,
         listwise_weight=0,
+        subject_weight=0,
         teacher_decay=0.999,
         optimiser="sgd",
         schedule="halving",

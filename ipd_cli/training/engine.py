@@ -14,7 +14,13 @@ from ipd_cli.model.network import Point
 from ipd_cli.training import schedules
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Step
-from ipd_cli.training.objective import Objective, labelled_loss, listwise_loss, unlabelled_loss
+from ipd_cli.training.objective import (
+    Objective,
+    labelled_loss,
+    listwise_loss,
+    subject_loss,
+    unlabelled_loss,
+)
 from ipd_cli.training.scorers import scorer_for, update_teacher
 
 
@@ -67,6 +73,8 @@ def step_losses(learner: Learner, step: Step) -> dict[str, Tensor]:
     losses = {"labelled": labelled_loss(logits, important, labelled.mask)}
     if config.listwise_weight:
         losses["listwise"] = listwise_loss(logits, important, labelled.mask)
+    if config.subject_weight:
+        losses["subject"] = subject_loss(logits, important, labelled.mask)
     if step.unlabelled:
         score = scorer_for(config, learner.network, learner.teacher, labelled, important)
         guess = learner.objective.guess(step.unlabelled, score)
@@ -86,7 +94,12 @@ def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> di
             group["lr"] = log["learning_rate"]
 
         losses = step_losses(learner, step.to(learner.network.device))
-        weights = {"labelled": 1, "listwise": config.listwise_weight, "unlabelled": log["lambda"]}
+        weights = {
+            "labelled": 1,
+            "listwise": config.listwise_weight,
+            "subject": config.subject_weight,
+            "unlabelled": log["lambda"],
+        }
         total = torch.stack([weights[name] * loss for name, loss in losses.items()]).sum()  # Eq. 7
         if not total.isfinite():
             raise IpdError(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from ipd_cli.dataset.store import find_dataset, read_dataset
+from ipd_cli.dataset.store import read_datasets
 from ipd_cli.errors import IpdError
 from ipd_cli.files import new_folder, newest
 from ipd_cli.model.checkpoint import RUNS, load_model
@@ -41,7 +41,7 @@ def prepare_run(
         }
 
     config = make_config(inherited, settings)
-    datasets = list(map(read_dataset, dict.fromkeys(map(find_dataset, names or [""]))))
+    datasets = read_datasets(names)
     training = Training(config, datasets, device, init=parent)
     default = RUNS / f"{'+'.join(dataset.about.name for dataset in datasets)}-{config.method}"
     folder = training.processes.agree_on(out if earlier and out else new_folder(out, default))

@@ -105,6 +105,12 @@ def listwise_loss(logits: Tensor, important: Tensor, mask: Tensor) -> Tensor:
     return -(log_shares.masked_fill(~important, 0).sum(1) / important.sum(1).clamp(min=1)).mean()
 
 
+def subject_loss(logits: Tensor, important: Tensor, mask: Tensor) -> Tensor:
+    """Not in the paper: cross-entropy of whether anybody in a photo stands out."""
+    anybody = logits.masked_fill(~mask, -torch.inf).logsumexp(dim=1)
+    return F.binary_cross_entropy_with_logits(anybody, important.any(dim=1).float())
+
+
 def unlabelled_loss(logits: Tensor, guess: Guess) -> Tensor:
     """Eq. 5, on logits from the sampled sub-graph."""
     return (guess.weights * (logits.sigmoid() - guess.targets) ** 2).sum(dim=1).mean()

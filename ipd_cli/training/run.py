@@ -18,7 +18,7 @@ History: TypeAlias = list[dict[str, float]]  # a row per epoch
 
 FORMAT = 1
 MARKER = "config.json"
-LOSSES = ("labelled_loss", "listwise_loss", "unlabelled_loss")
+LOSSES = ("labelled_loss", "listwise_loss", "subject_loss", "unlabelled_loss")
 HISTORY_COLUMNS = ("epoch", "val_mAP", *LOSSES, "lambda", "learning_rate", "seconds")
 
 

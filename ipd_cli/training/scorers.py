@@ -37,9 +37,11 @@ def update_teacher(teacher: Point, network: Point, decay: float, steps_done: int
 def propagated_scores(
     config: TrainConfig, network: Point, labelled: Batch, important: Tensor, batch: Batch
 ) -> Tensor:
+    seeds = labelled.mask.clone()
+    seeds[config.propagation_photos :] = False  # solving a graph takes the cube of its size
     with network.evaluating():
-        known, unknown = network.relate(labelled)[labelled.mask], network.relate(batch)
-    return propagate(known, important[labelled.mask], unknown, batch.mask, config)
+        known, unknown = network.relate(labelled)[seeds], network.relate(batch)
+    return propagate(known, important[seeds], unknown, batch.mask, config)
 
 
 def propagate(

@@ -20,8 +20,9 @@ from ipd_cli.errors import UsageError
 from ipd_cli.evaluation.metrics import mean_average_precision
 from ipd_cli.files import digest_of, locked
 from ipd_cli.model.batch import Sample
-from ipd_cli.model.checkpoint import FILENAME, Model, save_model
+from ipd_cli.model.checkpoint import FILENAME, Model
 from ipd_cli.model.network import new_network, predict_logits
+from ipd_cli.model.weights import save_weights
 from ipd_cli.progress import duration, track
 from ipd_cli.samples import Frontend, frontend_for
 from ipd_cli.training import run
@@ -171,7 +172,7 @@ class Training:
         history.append(row | {"seconds": round(time.perf_counter() - started, 2)})
         if self.processes.is_main:
             if run.best_epoch(history) is history[-1]:
-                save_model(
+                save_weights(
                     folder / FILENAME, validated(self.card, row, logits, self.photos.val), product
                 )
             run.save_state(folder, self.learner.state() | {"history": history})

@@ -5,10 +5,12 @@ import pytest
 import torch
 from PIL import Image
 
+from ipd_cli import Predictor
 from ipd_cli.boxes import as_boxes, iou
 from ipd_cli.detection import find_people, load_detector
 from ipd_cli.detection.yolo import contained
 from ipd_cli.errors import IpdError
+from ipd_cli.model.backbone import Backbone
 from ipd_cli.photos import open_photo, photo_from_image
 from tests.helpers import STREET, TWO_FACES, TWO_MEN
 
@@ -100,3 +102,16 @@ def test_a_failed_yolo_download_names_the_alternatives(monkeypatch):
 def test_other_names_are_refused(name, message):
     with pytest.raises(IpdError, match=message):
         load_detector(name, "bodies")
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "expected"), [("faces", TWO_MEN, TWO_FACES), ("bodies", STREET, WALKERS)]
+)
+def test_the_bundled_detector_alone_and_inside_the_predictor(kind, path, expected, monkeypatch):
+    (alone,) = find_people(load_detector("bundled", kind), [open_photo(path)])
+    assert finds(expected, alone)
+
+    passes, original = [], Backbone.__call__
+    monkeypatch.setattr(Backbone, "__call__", lambda *both: passes.append(1) or original(*both))
+    assert sorted(Predictor(people=kind)(path).boxes.tolist()) == sorted(alone.tolist())
+    assert len(passes) == 1

@@ -6,7 +6,8 @@ import torch
 from safetensors.torch import save_file
 
 from ipd_cli.errors import IpdError
-from ipd_cli.model.checkpoint import BUNDLED, load_model, save_model
+from ipd_cli.model.checkpoint import BUNDLED, load_model
+from ipd_cli.model.weights import save_weights
 
 CPU = torch.device("cpu")
 
@@ -21,7 +22,7 @@ def test_the_bundled_model_is_small_knows_both_kinds_and_states_its_terms():
 
 def test_a_saved_model_rebuilds_itself():
     bundled = load_model("bundled", CPU)
-    save_model(Path("copy.safetensors"), bundled.card, bundled.network)
+    save_weights(Path("copy.safetensors"), bundled.card, bundled.network)
     copy = load_model("copy.safetensors", CPU)
     assert copy.card == bundled.card
     torch.testing.assert_close(copy.network.state_dict(), bundled.network.state_dict())

@@ -24,7 +24,7 @@ def network(request):
 
 def sample(boxes, seed=0):
     random = torch.Generator().manual_seed(seed)
-    shapes = (384,), (6, 8, 384), (6, 8, 30)
+    shapes = (384,), (6, 8, 384), (0,), (6, 8, 30)
     features = FeatureMap(*(torch.rand(shape, generator=random).half() for shape in shapes))
     return pool_people(features, boxes, SIZE, "faces")
 

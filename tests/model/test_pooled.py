@@ -17,6 +17,7 @@ from ipd_cli.model.pooled import pool_people
 )
 def test_a_region_is_the_mean_of_the_patches_under_it(box, mean):
     patches = torch.arange(6.0).view(2, 3, 1)
-    features = FeatureMap(torch.zeros(1), patches, torch.ones(2, 3, 1))
+    features = FeatureMap(torch.zeros(1), patches, None, torch.ones(2, 3, 1))
     people = pool_people(features, np.array([box], float), (30, 20), "faces").people
-    assert people[0, 0].item() == pytest.approx(mean, abs=1e-3)
+    # Half of the photo's mean person is taken away, and here that is the same person.
+    assert people[0, 0].item() == pytest.approx(mean / 2, abs=1e-3)

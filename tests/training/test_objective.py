@@ -19,6 +19,7 @@ from ipd_cli.training.objective import (
     listwise_loss,
     pseudo_important,
     ranking_based_sampling,
+    subject_loss,
     unlabelled_loss,
 )
 from tests.helpers import padded
@@ -86,6 +87,8 @@ def test_labelled_losses_by_hand():
     first, second = -(math.log(0.75) + math.log(0.5)) / 2, -math.log(0.25)
     assert labelled_loss(logits, important, mask).item() == pytest.approx((first + second) / 2)
     assert listwise_loss(logits, important, mask).item() == pytest.approx(-math.log(0.75) / 2)
+    anybody = -(math.log(4 / 5) + math.log(1 / 4)) / 2  # the odds are 3 + 1, and 3
+    assert subject_loss(logits, important, mask).item() == pytest.approx(anybody)
 
 
 def test_unlabelled_loss_by_hand():

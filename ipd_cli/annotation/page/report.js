@@ -79,7 +79,6 @@ function render(card) {
   const verdict = people.length ? (["nobody", "lead"][leads] ?? `${leads} leads`) : "nobody found";
   const guess = photo.certainty < CLOSE_CALL ? `${verdict}? close call` : verdict;
   card.querySelector(".state").textContent = checked ? `✓ ${verdict}` : guess;
-  card.querySelector(".undo").disabled = !checked;
 }
 
 function dragBox(card, start) {

@@ -13,8 +13,8 @@ from ipd_cli.dataset.candidates import Label, Labels
 from ipd_cli.dataset.formats.classes import CLASS_NAME, people_classes
 from ipd_cli.dataset.store import Dataset, Skipped, Split
 from ipd_cli.errors import IpdError
-from ipd_cli.files import link_or_copy, numbered
-from ipd_cli.photos import files_under, is_photo
+from ipd_cli.files import files_under, link_or_copy, numbered
+from ipd_cli.photos import is_photo
 from ipd_cli.schema import parse
 from ipd_cli.tables import read_text
 

@@ -14,7 +14,7 @@ from ipd_cli.dataset.sources.archive import unpack
 from ipd_cli.dataset.sources.folder import from_folder
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.photos import files_under
+from ipd_cli.files import files_under
 
 EXTENDED: dict[str, Kind] = {"MSexpand_DSFD.npy": "faces", "ENCAA.npy": "bodies"}
 ORIGINAL = "annotations.mat"

@@ -1,0 +1,32 @@
+"""ipd train-detector"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ipd_cli.commands import options
+from ipd_cli.commands.console import say, show, suggest
+
+
+def run(
+    dataset: options.Datasets = None,
+    epochs: Annotated[int, Option(min=1)] = 12,
+    seed: Annotated[int, Option(min=0)] = 0,
+    device: options.Device = "auto",
+    out: Annotated[Path | None, Option(metavar="DIR", help="[default: runs/NAME-detector]")] = None,
+) -> None:
+    """Train a detector like the bundled one. It needs a box on everybody in many photos."""
+    from ipd_cli.dataset.store import read_datasets
+    from ipd_cli.devices import choose_device
+    from ipd_cli.files import new_folder
+    from ipd_cli.model.checkpoint import RUNS
+    from ipd_cli.training.detector import train_detector
+
+    datasets = read_datasets(dataset or [])
+    folder = new_folder(out, RUNS / f"{'+'.join(d.about.name for d in datasets)}-detector")
+    path = folder / "detector.safetensors"
+    say(f"Training a detector on {' and '.join(d.about.title for d in datasets)}.")
+    for name, found in train_detector(datasets, path, epochs, seed, choose_device(device)).items():
+        show(f"{name}: finds {found:.1f} % of the important people in the validation split")
+    suggest("annotate", "photo.jpg", "--detector", path)

@@ -1,0 +1,46 @@
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from ipd_cli.dataset.recipes import load_recipe
+from ipd_cli.training.config import make_config
+from tests.helpers import TWO_MEN, write
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize(
+    ("page", "product"), [("python.md", "portrait.jpg"), ("training.md", "runs/sharpened/state.pt")]
+)
+def test_python_examples_run(page, product, demo):
+    shutil.copy(TWO_MEN, "photo.jpg")
+    shutil.copytree(demo.folder, "datasets/demo")
+    exec("\n".join(blocks(page, "python")), {})
+    assert Path(product).is_file()
+
+
+def test_toml_examples_load():
+    write("datasets.toml", *blocks("datasets.md", "toml"))
+    assert load_recipe("gala", {}).crawl == load_recipe("demo", {}).crawl  # it shows the defaults
+    assert make_config(tomllib.loads(*blocks("training.md", "toml"))).learning_rate == 0.0005
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        text = (page.parent / (file or page.name)).read_text("utf-8")
+        headings = [
+            title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
+        ]
+        assert not heading or heading in headings
