@@ -17,7 +17,9 @@ from filelock import FileLock, Timeout
 
 from ipd_cli.errors import IpdError
 
+_OUTPUT_MARK = ".ipd-output"
 _OWN_OUTPUT = (
+    {_OUTPUT_MARK},
     {"results.jsonl", "results.csv"},
     {"dataset.json", "skipped.csv"},
     {"config.json", "history.csv", "state.pt"},
@@ -148,6 +150,13 @@ def newest(parent: Path, marker: str) -> Path | None:
     """The folder in `parent` whose file named `marker` was written last."""
     markers = [path for path in parent.glob(f"*/{marker}") if not path.parent.name.startswith(".")]
     return max(markers, key=lambda path: path.stat().st_mtime_ns).parent if markers else None
+
+
+def output_folder(folder: Path) -> Path:
+    """Marked so that its photos are not taken for new ones when a folder above it is read."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _OUTPUT_MARK).touch()
+    return folder
 
 
 def files_under(folder: Path) -> Iterator[Path]:

@@ -26,15 +26,14 @@ def frame(prediction: Prediction, ratio: float) -> tuple[int, int, int, int]:
     """The best of many crops near the ideal one. With no lead, the largest that suits the crowd."""
     photo, leads = np.array(prediction.size), len(prediction.leads)
     largest = np.minimum(photo, (photo[1] * ratio, photo[0] / ratio))
-    heads = clip(grow(prediction.boxes, HEAD[prediction.kind]), prediction.size)
+    boxes = clip(prediction.boxes, prediction.size)
+    heads = clip(grow(boxes, HEAD[prediction.kind]), prediction.size)
     if leads == 2 and (sides(_around(heads[:2]))[0] + 3 > largest).any():
         leads = 1  # the pair is too far apart for this ratio, once edges are rounded
 
     scale, centre = 1.0, photo / 2
     if leads:
-        subject = _around(
-            clip(grow(prediction.boxes[:leads], PORTRAIT[prediction.kind]), prediction.size)
-        )
+        subject = _around(clip(grow(boxes[:leads], PORTRAIT[prediction.kind]), prediction.size))
         scale = float(np.clip((sides(subject)[0] / largest).max(), SMALLEST, 1))
         centre = centres(subject)[0]
     elif len(heads):

@@ -66,7 +66,10 @@ def photo_from_image(image: Image.Image, at_least: int | None = WORKING_SIDE) ->
     """A photo from an image in memory, which is left as it is."""
     if not image.width * image.height:
         raise PhotoError("The image", "it has no pixels")
-    return _decode(image.copy(), at_least)
+    try:
+        return _decode(image.copy(), at_least)
+    except _DAMAGE as error:  # Pillow reads an opened file only now
+        raise PhotoError("The image", f"the photo is damaged ({error})") from error
 
 
 def _decode(image: Image.Image, at_least: int | None) -> Photo:
@@ -75,6 +78,7 @@ def _decode(image: Image.Image, at_least: int | None) -> Photo:
         image.draft(None, (max(1, width // factor), max(1, height // factor)))
     image.load()
     exif = image.getexif()  # after `load`, in which TIFF and HEIF apply and drop the orientation
+    exif.get_ifd(ExifTags.IFD.Exif)  # a TIFF reads this from its file, which will be closed
     image = _as_rgb(image)
     if at_least and (factor := max(image.size) // at_least) > 1:
         image = image.reduce(factor)

@@ -114,7 +114,10 @@ def _as_photo(photo: PhotoLike, at_least: int | None = WORKING_SIDE) -> Photo:
 
 
 def _checked(values: ArrayLike, size: Size) -> Boxes:
-    boxes = np.asarray(values, dtype=np.float64)
+    try:
+        boxes = np.asarray(values, dtype=np.float64)
+    except (ValueError, TypeError):
+        boxes = np.array([np.nan])  # refused below
     if not boxes.size:
         return boxes.reshape(0, 4)
     if boxes.shape[1:] != (4,) or len(boxes) > MAX_PEOPLE or not np.isfinite(boxes).all():

@@ -83,13 +83,10 @@ class Table:
 
 
 def read_text(path: Path) -> str:
-    """A text file in any of the encodings that spreadsheets and editors save."""
-    from charset_normalizer import from_path
+    """By its byte-order mark, or else as UTF-8, or else as Windows-1252."""
+    from bs4.dammit import UnicodeDammit
 
-    text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf).best()
-    if text is None:
-        raise IpdError(f"{path} is not a text file. Save it as CSV (UTF-8).")
-    return str(text)
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:

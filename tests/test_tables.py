@@ -57,7 +57,7 @@ def test_an_ambiguous_file_gets_its_cause_named(text, message):
         values(write("a.csv", text))
 
 
-@given(st.text("=+-@'\",;\n aé0", min_size=1).filter(lambda name: name == name.strip()))
+@given(st.text("=+-@'\",;\n aé№™0", min_size=1).filter(lambda name: name == name.strip()))
 def test_any_name_survives_and_is_never_a_formula(tmp_path_factory, name):
     path = tmp_path_factory.getbasetemp() / "names.csv"
     write_table(path, ("image", "x"), [(name, -1.5)])

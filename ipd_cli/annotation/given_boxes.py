@@ -18,12 +18,15 @@ def given_boxes(path: Path, kind: Kind, inputs: Sequence[Input]) -> dict[str, La
     labels = read_labels(path, kind).photos
     names = {one.name for one in inputs}
     full_paths = {one.path.resolve().as_posix(): one.name for one in inputs}
-    by_path, by_name = NameIndex(full_paths), NameIndex(names)
+    # A path from another machine must agree on the folder too, since cameras reuse file names.
+    endings = {"/".join(full.split("/")[-2:]): name for full, name in full_paths.items()}
+    by_path, by_ending = NameIndex(full_paths), NameIndex(endings)
     claims: defaultdict[str, list[tuple[int, str, bool]]] = defaultdict(list)
     for written in labels:
         exact = [written] * (written in names)
         on_disk = [full_paths[found] for found in by_path.find(written)]
-        for weakness, meant in enumerate((exact, on_disk, by_name.find(written))):
+        elsewhere = [endings[found] for found in by_ending.find(written)]
+        for weakness, meant in enumerate((exact, on_disk, elsewhere)):
             for name in meant:
                 claims[name].append((weakness, written, len(meant) == 1))
             if meant:

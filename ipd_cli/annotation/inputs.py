@@ -27,7 +27,7 @@ class Shoot:
 
 def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
     """A file named outright is tried whatever its extension; in folders, extensions decide."""
-    named = [path for argument in arguments for path in _expand(argument)]
+    named = [path for argument in arguments for path in _expand(argument, _absolute(out))]
     found: dict[Path, Path] = {}
     others = set()
     output = _absolute(out)
@@ -56,11 +56,12 @@ def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
     return Shoot(Path(*shared), inputs, len(others))
 
 
-def _expand(argument: Path) -> Iterator[Path]:
+def _expand(argument: Path, out: Path) -> Iterator[Path]:
     """Some shells leave patterns to the program. One that matches nothing is a missing file."""
     matches = [] if argument.exists() else sorted(glob.glob(str(argument), recursive=True))  # noqa: PTH207
     wanted = [p for p in map(Path, matches) if is_photo(p) or is_video(p) or p.is_dir()]
-    yield from wanted or [argument]
+    fresh = [path for path in wanted if not _absolute(path).is_relative_to(out)]
+    yield from fresh or wanted or [argument]
 
 
 def _absolute(path: Path) -> Path:

@@ -59,7 +59,7 @@ def run(
     folder = out or HOME / name
     built = build_dataset(name, recipe, folder, device, allow_private_hosts)
 
-    counts = built.dataset.counts() | {"skipped": len(built.skipped)}
+    counts = built.dataset.summary(built.skipped)
     if as_json:
         show_json(counts)
     else:

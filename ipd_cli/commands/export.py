@@ -17,10 +17,10 @@ def run(
     """Write a dataset in COCO's or YOLO's format, for other tools."""
     from ipd_cli.dataset.formats import WRITERS
     from ipd_cli.dataset.store import find_dataset, read_dataset
-    from ipd_cli.files import filling, new_folder
+    from ipd_cli.files import filling, new_folder, output_folder
 
     data = read_dataset(find_dataset(dataset))
     folder = new_folder(out, Path("exports", f"{data.about.name}-{form}"))
     with filling(folder) as partial:
-        WRITERS[form](data, partial)
+        WRITERS[form](data, output_folder(partial))
     show(f"{plural(len(data.records), 'photo')} of {data.about.title} are in {folder}")

@@ -22,9 +22,9 @@ def run(
 
     data = read_dataset(find_dataset(dataset))
     folder = new_folder(out, out) if out else data.folder / "info"
-    skipped = len(read_skipped(data.folder))
+    skipped = read_skipped(data.folder)
     if as_json:
-        show_json(data.counts() | {"skipped": skipped})
+        show_json(data.summary(skipped))
     else:
         show(f"{data.about.title}, in {data.folder}")
         rows = [
@@ -37,7 +37,7 @@ def run(
             for part, records in data.parts().items()
         ]
         show_table(("", "Photos", "People", "Nobody stands out"), rows)
-        show(f"{plural(skipped, 'item')} skipped. {data.about.terms}".strip())
+        show(f"{plural(len(skipped), 'item')} skipped. {data.about.terms}".strip())
     plot_crowds(data, folder / "people-per-photo.png")
     write_file(folder / "contact-sheet.jpg", as_jpeg(sample_sheet(data)))
     say(f"The histogram and the contact sheet are in {folder}.")

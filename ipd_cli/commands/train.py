@@ -62,7 +62,7 @@ def run(
         raise
 
     best = best_epoch(history)
-    show(f"{folder}: validation mAP {best['val_mAP']:.1f} at epoch {best['epoch']}")
+    show(f"{folder}: validation mAP {best['val_mAP']:.1f} at epoch {best['epoch']:.0f}")
     if training.init:
         tuned = best_epoch(history[1:])["val_mAP"]
         kept = (

@@ -14,6 +14,7 @@ from ipd_cli.dataset.store import (
     MARKER,
     About,
     Dataset,
+    Record,
     Skipped,
     Split,
     read_dataset,
@@ -21,9 +22,9 @@ from ipd_cli.dataset.store import (
     write_tables,
 )
 from ipd_cli.dataset.survey import Surveyed, survey
-from ipd_cli.detection import DEFAULT_DETECTOR
+from ipd_cli.detection import DEFAULT_DETECTOR, checked_name
 from ipd_cli.detection.cached import CachedDetector
-from ipd_cli.errors import IpdError
+from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.files import link_or_copy
 from ipd_cli.progress import track
 from ipd_cli.tables import write_table
@@ -41,10 +42,12 @@ def build_dataset(
     name: str, recipe: Recipe, folder: Path, device: str = "auto", allow_private: bool = False
 ) -> Built:
     detector = CachedDetector(
-        recipe.detector or DEFAULT_DETECTOR[recipe.people], recipe.people, device
+        checked_name(recipe.detector or DEFAULT_DETECTOR[recipe.people], recipe.people),
+        recipe.people,
+        device,
     )
     with staging(folder) as staged:
-        earlier = _earlier_splits(folder)
+        earlier = _earlier_build(folder, recipe.seed)
         gathered = gather(recipe, staged / "scratch", allow_private)
         skipped = gathered.skipped
         surveyed = survey(track(gathered.candidates, "Reading photos"), detector, recipe.min_people)
@@ -79,18 +82,30 @@ def build_dataset(
     return Built(dataset, skipped)
 
 
-def _earlier_splits(folder: Path) -> dict[str, Split]:
-    """The last build's splits by digest, unless nothing can have been trained on it."""
+def _earlier_build(folder: Path, seed: int) -> dict[str, Record]:
+    """The last build's photos by digest, unless nothing can have been trained on it."""
     if not (folder / MARKER).is_file():
         return {}
     earlier = read_dataset(folder)
     if len(earlier.unlabelled()) == len(earlier.records):
         return {}
-    return {record.digest: record.split for record in earlier.records}
+    if seed != earlier.about.seed:
+        raise UsageError(
+            f"{folder} was split with seed {earlier.about.seed}, and its photos never move. "
+            "For another split, choose another name or --out."
+        )
+    return {record.digest: record for record in earlier.records}
+
+
+def _earlier_split(record: Record, earlier: dict[str, Record]) -> Split | None:
+    """A photo that gets its first label is split like a new one, so that val and test can grow."""
+    before = earlier.get(record.digest)
+    newly_labelled = before and before.important is None and record.important is not None
+    return before.split if before and not newly_labelled else None
 
 
 def _split(
-    photos: list[Surveyed], recipe: Recipe, earlier: dict[str, Split]
+    photos: list[Surveyed], recipe: Recipe, earlier: dict[str, Record]
 ) -> Iterator[Surveyed | Skipped]:
     members = [
         Member(
@@ -99,7 +114,7 @@ def _split(
             fingerprint=photo.fingerprint,
             labelled=photo.record.important is not None,
             given=photo.given,
-            earlier=earlier.get(photo.record.digest),
+            earlier=_earlier_split(photo.record, earlier),
         )
         for photo in photos
     ]

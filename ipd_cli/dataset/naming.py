@@ -23,8 +23,9 @@ def attach(labels: Labels, photos: Sequence[Candidate]) -> Iterator[Candidate | 
                 found[name] = Skipped(name, f"the labels name it twice, once as {written}")
             case [name]:
                 found[name] = label
-            case [first, second, *_]:
-                unmatched.append(Skipped(written, f"could be {first} or {second}; say which"))
+            case names:
+                doubt = f"the label for {written} could mean {' or '.join(names[:2])}; say which"
+                found |= {name: Skipped(name, doubt) for name in names if name not in labels.photos}
     if unmatched and not found:
         raise IpdError(
             f"The labels match none of the photos. The first, {unmatched[0].item}: "

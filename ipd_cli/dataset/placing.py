@@ -40,7 +40,7 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
     if not kept.any():
         raise PhotoError(record.name, "nobody was found")
     for box in record.boxes[~kept].tolist():
-        yield Skipped(f"{record.name}, box {box}", "the box is empty or outside the photo")
+        yield Skipped(f"{record.name}, box {box}", "the box is empty or outside the photo", "box")
     important = None if record.important is None else record.important[kept]
     yield replace(record, boxes=boxes[kept], important=important)
 

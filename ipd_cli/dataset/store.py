@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar, get_args
 
@@ -78,6 +78,7 @@ class Record:
 class Skipped:
     item: str
     reason: str
+    what: str = "photo"  # or only a "box" or a "row"
 
 
 def set_aside(items: Iterable[T | Skipped], skipped: list[Skipped]) -> Iterator[T]:
@@ -108,6 +109,9 @@ class Dataset:
             "val": self.labelled("val"),
             "test": self.labelled("test"),
         }
+
+    def summary(self, skipped: Iterable[Skipped]) -> dict[str, int]:
+        return self.counts() | {"skipped": sum(item.what == "photo" for item in skipped)}
 
     def counts(self) -> dict[str, int]:
         return {name: len(records) for name, records in self.parts().items()}
@@ -179,7 +183,7 @@ def _record(folder: Path, kind: Kind, photo: Row, people: list[_Person]) -> Reco
 
 def read_skipped(folder: Path) -> list[Skipped]:
     rows = read_table(folder / "skipped.csv", ("item", "reason")).rows
-    return [Skipped(row.text("item"), row.text("reason")) for row in rows]
+    return [Skipped(row.text("item"), row.text("reason"), row.text("what")) for row in rows]
 
 
 def write_tables(
@@ -193,5 +197,5 @@ def write_tables(
     photos = ((r.name, *r.size, r.digest, r.source) for r in records)
     write_table(folder / "people.csv", PEOPLE_COLUMNS, people)
     write_table(folder / "photos.csv", PHOTO_COLUMNS, photos)
-    write_table(folder / "skipped.csv", ("item", "reason"), ((s.item, s.reason) for s in skipped))
+    write_table(folder / "skipped.csv", ("item", "reason", "what"), map(astuple, skipped))
     write_json(folder / MARKER, versioned(about, FORMAT))

@@ -11,8 +11,10 @@ from ipd_cli.dataset.store import Record, Skipped, Split
 from ipd_cli.detection.cached import CachedDetector
 from ipd_cli.errors import PhotoError
 from ipd_cli.files import file_digest
-from ipd_cli.photos import Photo, open_photo
+from ipd_cli.photos import WORKING_SIDE, Photo, open_photo
 from ipd_cli.streams import batched, map_ahead
+
+GLANCE = 160  # pixels that suffice for a fingerprint, and decode several times faster
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,9 @@ def survey(
 
 def _open(candidate: Candidate) -> _Opened | Skipped:
     try:
-        photo = open_photo(candidate.path)
+        photo = open_photo(
+            candidate.path, WORKING_SIDE if candidate.label.needs_detector else GLANCE
+        )
     except PhotoError as error:
         return Skipped(candidate.name, error.reason)
     digest = file_digest(candidate.path)

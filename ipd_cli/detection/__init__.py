@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ipd_cli.photos import Photo
 
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
+CHOICES = "bundled, mtcnn, a YOLO model, a weights file, or hf:facebook/detr-resnet-50"
 DEFAULT_DETECTOR: dict[Kind, str] = {"faces": "mtcnn", "bodies": "yolo11s"}
 CLASS_NAMES: dict[Kind, tuple[str, ...]] = {
     "faces": ("face", "head"),
@@ -31,9 +33,21 @@ class Detector(Protocol):
         """The people in each of some RGB images of one size, surest first, in their pixels."""
 
 
+def checked_name(name: str, kind: Kind) -> str:
+    """Catches a wrong name without loading anything, and makes a path work from any folder."""
+    if name == "mtcnn" and kind != "faces":
+        raise UsageError(f"mtcnn finds faces, not {kind}. Choose another --detector.")
+    if name not in ("bundled", "mtcnn") and _weights_file(name).is_file():
+        return "hf:" * name.startswith("hf:") + str(Path(name.removeprefix("hf:")).resolve())
+    if not re.fullmatch(r"bundled|mtcnn|hf:.+|yolo[\w.-]+", name):
+        raise UsageError(f"There is no detector {name}. Use {CHOICES}.")
+    return name
+
+
 def load_detector(name: str, kind: Kind, device: str = "auto") -> Detector:
     from ipd_cli.devices import choose_device
 
+    name = checked_name(name, kind)
     if (weights := _weights_file(name)).suffix == ".safetensors" and not name.startswith("hf:"):
         from ipd_cli.detection.on_map import MapDetector
 
@@ -43,8 +57,6 @@ def load_detector(name: str, kind: Kind, device: str = "auto") -> Detector:
 
         return TransformersDetector(name.removeprefix("hf:"), kind, choose_device(device))
     if name == "mtcnn":
-        if kind != "faces":
-            raise UsageError(f"mtcnn finds faces, not {kind}. Choose another --detector.")
         from ipd_cli.detection.mtcnn import Mtcnn
 
         return Mtcnn(choose_device(device))

@@ -11,11 +11,10 @@ from PIL import Image
 
 from ipd_cli.boxes import Boxes, Kind, as_boxes
 from ipd_cli.cache import cache_folder
-from ipd_cli.detection import wanted_classes
+from ipd_cli.detection import CHOICES, wanted_classes
 from ipd_cli.errors import IpdError, UsageError
 
 CONFIDENCE = 0.35
-ALTERNATIVES = "a weights file (--detector PATH.pt), or --detector hf:facebook/detr-resnet-50"
 
 log = logging.getLogger(__name__)
 
@@ -81,14 +80,15 @@ def _weights(name: str) -> Path:
         return Path(name).resolve()
     filename = f"{name.removesuffix('.pt')}.pt"
     if filename not in downloads.GITHUB_ASSETS_NAMES:
-        others = f"bundled, mtcnn, a YOLO model's name, {ALTERNATIVES}"
-        raise UsageError(f"There is no detector {name}. Use {others}.")
+        raise UsageError(f"There is no detector {name}. Use {CHOICES}.")
     path = cache_folder().resolve() / "yolo" / filename
     if not path.is_file():
         log.info("Downloading %s (ultralytics, AGPL-3.0) from github.com; this happens once.", name)
         with suppress(OSError):
             downloads.attempt_download_asset(path, retry=0, progress=False)
     if not path.is_file():
-        others = f"--detector bundled, {ALTERNATIVES}"
-        raise IpdError(f"Could not download {filename} from github.com. Use {others}.")
+        raise IpdError(
+            f"Could not download {filename} from github.com. Give --detector a weights file, "
+            "bundled, or hf:facebook/detr-resnet-50."
+        )
     return path

@@ -66,7 +66,7 @@ class Grid:
 
     def config(self, cell: Cell) -> TrainConfig:
         place = {"labelled_ratio": cell.ratio, "seed": cell.seed}
-        return make_config(self.settings, cell.row.settings, place)
+        return make_config(self.settings, cell.row.all_settings, place)
 
     def run_folder(self, cell: Cell) -> Path:
         return self.folder / "runs" / f"{cell.row.name}-{100 * cell.ratio:g}-seed{cell.seed}"

@@ -19,6 +19,12 @@ class Row:
     settings: Settings = field(hash=False)
     published: tuple[float, ...] = ()  # mAP on EMS at the three RATIOS, then on ENCAA
 
+    @property
+    def all_settings(self) -> Settings:
+        """A row of the paper is what its name says, whatever settings all the rows share."""
+        plain = {"method": "ranks", "scorer": "softmax", "ranks": True, "isw": True, "ew": True}
+        return (plain if self.published else {}) | self.settings
+
     def published_at(self, kind: Kind, ratio: float) -> float | None:
         if not self.published or ratio not in RATIOS:
             return None

@@ -27,7 +27,7 @@ class SubjectCurve:
 @dataclass(frozen=True)
 class Calibration:
     subject: SubjectCurve | None = None  # None: no photo where nobody stands out was seen
-    pair_gap: float = 0  # the runner-up is a lead too when less than this behind, in logits
+    pair_gap: float = 0.5  # the runner-up is a lead too when less than this behind, in logits
 
     def verdict(self, logits: Scores) -> Verdict:
         if len(logits) < 2:  # a lone person is the subject

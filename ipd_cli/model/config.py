@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from ipd_cli.schema import Strict
 
@@ -22,7 +22,7 @@ class NetworkConfig(Strict):
 
     # Of the relation module and the classifier
     width: PositiveInt = 96
-    blocks: NonNegativeInt = 1
+    blocks: PositiveInt = 1
     heads: PositiveInt = 4
     hidden: PositiveInt = 96
     norm: Literal["layer", "batch"] = "layer"

@@ -22,11 +22,11 @@ def calibrate(
     for scores, record in zip(logits, records, strict=True):
         if len(scores) > 1:  # a lone person's verdict is not the model's to give
             first, second = np.argsort(-scores)[:2].tolist()
-            both = {first, second} <= set(record.targets)
-            rows.append((scores[first], scores[first] - scores[second], record.has_lead, both))
+            runner_up = second in record.targets
+            rows.append((scores[first], scores[first] - scores[second], record.has_lead, runner_up))
     tops, gaps, *flags = np.reshape(rows, (-1, 4)).T
-    has_lead, is_pair = np.array(flags, dtype=bool)
-    pair_gap = -best_threshold(-gaps[has_lead], is_pair[has_lead], -prior.pair_gap)
+    has_lead, runner_up_leads = np.array(flags, dtype=bool)
+    pair_gap = -best_threshold(-gaps[has_lead], runner_up_leads[has_lead], -prior.pair_gap)
     if prior.subject is None:
         return Calibration(None, pair_gap)
     curve = fit_curve(tops, has_lead, prior.subject)

@@ -28,7 +28,7 @@ class TrainConfig(Strict):
     seed: NonNegativeInt = 0
 
     method: Method = "ranks"
-    scorer: Scorer = "softmax"
+    scorer: Scorer = "mean-teacher"  # this and the next three are read only by the method ranks
     ranks: bool = True
     isw: bool = True
     ew: bool = True
@@ -57,11 +57,6 @@ class TrainConfig(Strict):
     workers: NonNegativeInt = 0  # processes that load photos
 
     def __post_init__(self) -> None:
-        ablated = self.scorer != "softmax" or not (self.ranks and self.isw and self.ew)
-        if ablated and self.method != "ranks":
-            raise ValueError(
-                "--scorer, --no-ranks, --no-isw and --no-ew go only with --method ranks"
-            )
         if self.k == 1:
             raise ValueError("k must be at least 2, or 0 for everybody")
 
@@ -70,7 +65,7 @@ class TrainConfig(Strict):
         """Two of the baselines are named after their scorer."""
         if self.method == "mean-teacher" or self.method == "label-propagation":
             return self.method
-        return self.scorer
+        return self.scorer if self.method == "ranks" else "softmax"
 
 
 PRESETS = {
@@ -78,6 +73,7 @@ PRESETS = {
     "paper": TrainConfig(
         preset="paper",
         network=NetworkConfig(encoder="crops", width=1024, blocks=2, hidden=128, norm="batch"),
+        scorer="softmax",
         k=8,
         unlabelled_weight=1,
         ramp_epochs=35,
@@ -113,14 +109,17 @@ def read_settings(path: Path | None) -> Settings:
     if path is None:
         return {}
     settings = read_toml(path)
-    parse(TrainConfig, settings, path)
+    _on_preset(settings, path)
     return settings
 
 
 def make_config(*layers: Settings) -> TrainConfig:
-    settings = merge(*layers)
-    preset = PRESETS.get(settings.get("preset", "fast"), TrainConfig())
     try:
-        return parse(TrainConfig, merge(asdict(preset), settings), "")
+        return _on_preset(merge(*layers), "")
     except IpdError as error:
         raise UsageError(str(error)) from error
+
+
+def _on_preset(settings: Settings, where: Path | str) -> TrainConfig:
+    preset = PRESETS.get(str(settings.get("preset")), TrainConfig())
+    return parse(TrainConfig, merge(asdict(preset), settings), where)

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from ipd_cli.dataset.store import read_datasets
-from ipd_cli.errors import IpdError
+from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.files import new_folder, newest
 from ipd_cli.model.checkpoint import RUNS, load_model
 from ipd_cli.training import run
@@ -32,7 +32,11 @@ def prepare_run(
     earlier = run.read_plan(out) if resume and out and (out / run.MARKER).is_file() else None
     inherited: Settings = {}
     if earlier:
-        inherited, names, init = asdict(earlier.config), names or earlier.datasets, earlier.init
+        inherited, names, init = (
+            asdict(earlier.config),
+            names or earlier.datasets,
+            init or earlier.init,
+        )
     parent = load_model(init, torch.device("cpu")) if init else None
     if parent and not earlier:
         inherited = {
@@ -41,6 +45,8 @@ def prepare_run(
         }
 
     config = make_config(inherited, settings)
+    if config.method != "ranks" and settings.keys() & {"scorer", "ranks", "isw", "ew"}:
+        raise UsageError("--scorer, --no-ranks, --no-isw and --no-ew go only with --method ranks.")
     datasets = read_datasets(names)
     training = Training(config, datasets, device, init=parent)
     default = RUNS / f"{'+'.join(dataset.about.name for dataset in datasets)}-{config.method}"

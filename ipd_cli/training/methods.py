@@ -14,24 +14,27 @@ from ipd_cli.training.objective import (
     importance_score_weights,
     ranking_based_sampling,
 )
-from ipd_cli.training.sampling import everybody
+from ipd_cli.training.sampling import at_random, everybody
 
 
 def objective_for(config: TrainConfig) -> Objective:
     ours = config.method == "ranks"
     sampler: Sampler = most_probable_class if config.method == "pseudo-label" else soft_targets
-    if ranked := ours and config.ranks:
+    if ours and config.ranks:
         sampler = partial(ranking_based_sampling, alpha=config.alpha, k=config.k)
+    elif ours and config.ew:  # EW needs everybody's score, so the sample is drawn afterwards
+        sampler = partial(soft_targets, k=config.k)
     return Objective(
         sampler=sampler,
         person_weights=importance_score_weights if ours and config.isw else equal_weights,
         photo_weight=effectiveness_weight if ours and config.ew else full_weight,
-        at_random=0 if ranked else config.k,
+        at_random=0 if ours and (config.ranks or config.ew) else config.k,
     )
 
 
-def soft_targets(scores: Tensor, mask: Tensor) -> tuple[Picks, Tensor]:
-    return everybody(mask), scores
+def soft_targets(scores: Tensor, mask: Tensor, k: int = 0) -> tuple[Picks, Tensor]:
+    picks = at_random(mask, k)
+    return picks, scores.gather(1, picks.places)
 
 
 def most_probable_class(scores: Tensor, mask: Tensor) -> tuple[Picks, Tensor]:

@@ -10,7 +10,7 @@ import torch
 from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.files import new_folder, replacing, write_json
 from ipd_cli.schema import parse_versioned, versioned
-from ipd_cli.tables import write_table
+from ipd_cli.tables import read_table, write_table
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Division
 
@@ -50,16 +50,16 @@ def check_same(folder: Path, plan: Plan) -> None:
     if not (folder / MARKER).is_file():
         return
     earlier, asked = ({**vars(p), **vars(p.config)} for p in (read_plan(folder), plan))
-    if earlier["data_digest"] != asked["data_digest"] and earlier["config"] == asked["config"]:
-        raise IpdError(
-            f"{folder} was trained on other photos or labels. Start anew in another --out."
-        )
     for key, value in earlier.items():
         if value != asked[key] and key not in ("config", "datasets", "data_digest", "workers"):
             raise UsageError(
                 f"{folder} was started with {key} = {value}, not {asked[key]}. "
                 "Keep that, or start anew in another --out."
             )
+    if earlier["data_digest"] != asked["data_digest"]:
+        raise IpdError(
+            f"{folder} was trained on other photos or labels. Start anew in another --out."
+        )
 
 
 def begin(folder: Path, plan: Plan, division: Division) -> None:
@@ -81,15 +81,24 @@ def write_history(folder: Path, history: History) -> None:
     write_table(folder / "history.csv", HISTORY_COLUMNS, rows)
 
 
-def load_state(folder: Path) -> dict[str, Any] | None:
-    """None if no epoch has finished."""
+def load_state(folder: Path) -> dict[str, Any]:
     path = folder / "state.pt"
-    if not path.is_file():
-        return None
     try:
         return torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
-        raise IpdError(f"{path} is damaged. Delete it to resume from the first epoch.") from error
+        raise IpdError(
+            f"{path} is missing or damaged, so the run cannot go on. Its best model so far still "
+            "works; to train further, start a new run."
+        ) from error
+
+
+def read_history(folder: Path) -> History:
+    if not (folder / "history.csv").is_file():
+        return []
+    rows = read_table(folder / "history.csv", ["epoch"]).rows
+    return [
+        {c: row.number(c.lower()) for c in HISTORY_COLUMNS if row.text(c.lower())} for row in rows
+    ]
 
 
 def best_epoch(history: History) -> dict[str, float]:

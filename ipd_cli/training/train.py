@@ -123,11 +123,13 @@ class Training:
         with locked(folder) if main else nullcontext(), out_of_memory_advice(ADVICE):
             if main:
                 run.begin(folder, self.plan, self.photos)
-            state = run.load_state(self.processes.agree_on(folder))
-            history: History = state["history"] if state else []
-            if state:
+            history = run.read_history(self.processes.agree_on(folder))
+            if history and history[-1]["epoch"] < self.config.epochs:
+                state = run.load_state(folder)  # which may be an epoch ahead of history.csv
                 self.learner.restore(state)
-            elif self.init:  # the starting model competes as epoch 0
+                history = state["history"]
+            self.processes.agree_on(None)  # nothing is written until all have read
+            if self.init and not history:  # the starting model competes as epoch 0
                 self._end_epoch(folder, history, {"epoch": 0}, time.perf_counter())
 
             done = int(history[-1]["epoch"]) if history else 0

@@ -32,6 +32,7 @@ def found(*arguments):
         (["shoot"], ["a.jpg", "one/a.jpg", "one/b [1].JPG", "two/a.jpg", "two/c.mov"], 1),
         (["shoot/one/b [1].JPG"], ["b [1].JPG"], 0),
         (["shoot/[ot][nw]?/a.*"], ["one/a.jpg", "two/a.jpg"], 0),
+        (["shoot/o*/a.jpg"], ["a.jpg"], 0),
         (["shoot/one", "shoot/two/../one/a.jpg"], ["a.jpg", "b [1].JPG"], 0),
         (["shoot/two/notes.txt", "shoot/gone.jpg"], ["two/notes.txt", "gone.jpg"], 0),
     ],
@@ -51,7 +52,8 @@ def test_the_output_folder_is_no_input():
     [
         ("shoot", ["a.jpg", "two/a.jpg"], {"a.jpg": 0, "two/a.jpg": 1}),
         ("shoot/two/a.jpg", ["one/a.jpg", "two/a.jpg"], {"a.jpg": 1}),
-        ("shoot/one", ["D:\\gala\\a.jpg", "b [1]"], {"a.jpg": 0, "b [1].JPG": 1}),
+        ("shoot/one", ["D:\\one\\a.jpg", "b [1]"], {"a.jpg": 0, "b [1].JPG": 1}),
+        ("shoot/one", ["two/a.jpg", "b [1]"], {"b [1].JPG": 1}),
         ("shoot/[ot][nw]?/a.*", ["a.jpg"], {"one/a.jpg": None, "two/a.jpg": None}),
     ],
 )

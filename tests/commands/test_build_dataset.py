@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from PIL import ExifTags
 
 from ipd_cli.boxes import iou
 from ipd_cli.dataset.store import read_dataset
@@ -112,6 +113,7 @@ def test_flags_override_the_local_recipe_which_overrides_the_packaged_one(ipd, o
     ("arguments", "code", "message"),
     [
         (BUILD[:-2], 2, "--people faces or --people bodies"),
+        ((*BUILD, "--detector", "mtcn"), 2, "no detector mtcn"),
         (BUILD[:2], 2, "--images"),
         ((*BUILD, "--images", "nowhere"), 1, "nowhere is not a folder"),
         ((*BUILD, "--labels", "gone.csv"), 1, "gone.csv: No such file"),
@@ -175,3 +177,32 @@ def test_a_build_that_is_killed_and_run_again_equals_one_left_alone(ipd, serve):
     shutil.rmtree("raw")
     ipd(*build, "--out", "alone")
     assert files_in("datasets/gala") == files_in("alone")
+
+
+def test_labelling_more_of_the_same_photos_grows_val_and_test(ipd):
+    shoot(40)
+    rows = Path("people.csv").read_text().splitlines()
+    write("people.csv", "\n".join(rows[:15] + [row[:-2] + "," for row in rows[15:]]))
+    assert ipd(*BUILD, "--json").json["test"] == 1
+    assert "split with seed 0" in ipd(*BUILD, "--seed", 5, code=2).err
+    write("people.csv", "\n".join(rows))
+    assert ipd(*BUILD, "--json").json["test"] == 6
+
+
+def test_photos_that_a_label_could_mean_stay_out_of_the_unlabelled_pool(ipd):
+    shoot(2, more_rows=["twin.jpg,5,5,30,30,0,test"])
+    for name in ("a/twin.jpg", "b/twin.jpg"):
+        save(blotches(7), f"photos/{name}")
+    ipd(*BUILD)
+    assert [name for name, why in reasons().items() if "could mean" in why] == [
+        "a/twin.jpg",
+        "b/twin.jpg",
+    ]
+
+
+def test_a_tiff_with_several_pages_and_exif(ipd):
+    shoot(1, more_rows=["scan.tif,5,5,30,30,0,"])
+    details = {ExifTags.IFD.Exif: {ExifTags.Base.DateTimeOriginal: "2026:01:01 12:00:00"}}
+    save(blotches(5), "photos/scan.tif", append_images=[blotches(6)], tiffinfo=details)
+    ipd(*BUILD)
+    assert "scan.tif" in built()

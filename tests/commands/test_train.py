@@ -16,10 +16,10 @@ def quick(demo):
 
 
 def test_flags_override_the_file_which_overrides_the_preset(ipd, quick):
-    ipd(*quick, "--epochs", 1, "--no-ew", "--scorer", "mean-teacher", "--out", "run")
+    ipd(*quick, "--epochs", 1, "--no-ew", "--scorer", "softmax", "--out", "run")
     config = json.loads(Path("run/config.json").read_text())["config"]
     assert (config["epochs"], config["steps_per_epoch"], config["alpha"]) == (1, 3, 0.99)
-    assert (config["ew"], config["isw"], config["scorer"]) == (False, True, "mean-teacher")
+    assert (config["ew"], config["isw"], config["scorer"]) == (False, True, "softmax")
     assert (config["network"]["width"], config["network"]["heads"]) == (16, 4)
 
 
@@ -60,8 +60,13 @@ def test_ctrl_c_says_how_to_resume_and_resuming_keeps_the_settings(ipd, quick, m
     ipd("train", "--resume")
     assert [row["epoch"] for row in read_csv("runs/demo-ranks/history.csv")] == ["1", "2"]
 
+    finished = Path("runs/demo-ranks/model.safetensors").stat().st_mtime_ns
     write("runs/demo-ranks/state.pt", "damaged")
-    assert "Delete it" in ipd("train", "--resume", code=1).err
+    ipd("train", "--resume")
+    history = Path("runs/demo-ranks/history.csv")
+    write(history, "\n".join(history.read_text().splitlines()[:2]))
+    assert "missing or damaged" in ipd("train", "--resume", code=1).err
+    assert Path("runs/demo-ranks/model.safetensors").stat().st_mtime_ns == finished
 
 
 def test_a_starting_model_that_is_not_beaten_is_kept(ipd, quick, monkeypatch):

@@ -41,3 +41,7 @@ def test_other_files_are_refused(make, message):
     make(Path("model.safetensors"))
     with pytest.raises(IpdError, match=message):
         load_model("model.safetensors", CPU)
+
+
+def test_the_bundled_model_can_mark_a_pair():
+    assert all(c.pair_gap > 0.1 for c in load_model("bundled", CPU).card.calibrations.values())

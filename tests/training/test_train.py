@@ -132,7 +132,7 @@ def test_every_method_learns_from_unlabelled_photos(demo, preset):
     # An untrained network scores everybody alike. At the usual alpha RankS would have nobody to
     # call unimportant, and at the usual K the negatives would swamp propagation.
     for row in list(ROWS.values())[1:]:
-        config = replace(preset, alpha=0.999999, k=2, **row.settings)
+        config = replace(preset, alpha=0.999999, k=2, **row.all_settings)
         own_teacher = teacher if config.scored_by == "mean-teacher" else None
         learner = Learner(
             config, objective_for(config), network.train(), network, own_teacher, None

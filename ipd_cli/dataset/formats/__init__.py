@@ -1,9 +1,10 @@
 """Label files, a module for each format."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ipd_cli.boxes import Kind
-from ipd_cli.dataset.candidates import Labels
+from ipd_cli.dataset.candidates import Label, Labels
 from ipd_cli.dataset.formats.coco import read_coco, write_coco
 from ipd_cli.dataset.formats.people_csv import read_people_csv
 from ipd_cli.dataset.formats.yolo import read_yolo, write_yolo
@@ -24,4 +25,8 @@ def read_labels(path: Path, kind: Kind) -> Labels:
             labels = read_people_csv(path)
     if not labels.photos:
         raise IpdError(f"{path} names no photos.")
+    boxed = {n: p for n, p in labels.photos.items() if isinstance(p, Label) and p.boxes is not None}
+    if all(label.important is not None and label.important.all() for label in boxed.values()):
+        # A file that boxes important people and nobody else leaves the others to the detector.
+        labels.photos |= {name: replace(label, leads_only=True) for name, label in boxed.items()}
     return labels

@@ -81,7 +81,7 @@ def read_coco(path: Path, kind: Kind) -> Labels:
         label = label_of(name, boxes, flags, place) if rows else place
         labels.photos[name] = Skipped(name, "listed twice") if name in labels.photos else label
     labels.skipped_rows += [
-        Skipped(f"{path}, image_id {key}", "not among its images") for key in people
+        Skipped(f"{path}, image_id {key}", "not among its images", "row") for key in people
     ]
     return labels
 

@@ -30,7 +30,9 @@ def read_ems(path: Path) -> Labels:
         for key, rows in parts[part].items():
             name = str(key)
             if name in labels.photos:
-                labels.skipped_rows.append(Skipped(f"{name} in {part}", "an earlier part lists it"))
+                labels.skipped_rows.append(
+                    Skipped(f"{name} in {part}", "an earlier part lists it", "row")
+                )
                 continue
             try:
                 people = np.array(rows, dtype=float).reshape(len(rows), 5)

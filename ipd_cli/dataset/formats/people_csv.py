@@ -43,7 +43,7 @@ def labels_from_table(table: Table, key: str) -> Labels:
     for row in table.rows:
         name = row.text(key)
         if not name:
-            labels.skipped_rows.append(Skipped(row.place, f"the row has no {key}"))
+            labels.skipped_rows.append(Skipped(row.place, f"the row has no {key}", "row"))
             continue
         try:
             people[name].append(_person(row, columns))
@@ -53,7 +53,6 @@ def labels_from_table(table: Table, key: str) -> Labels:
     placed = [person for rows in people.values() for person in rows if person.box]
     if columns == CORNERS:
         _check_box_convention(table.path, placed)
-    # A file that boxes important people and nobody else leaves the others to the detector.
     leads_only = columns != CORNERS or all(person.important for person in placed)
     for name, rows in people.items():
         labels.photos.setdefault(name, _label(name, rows, leads_only, columns == POINT))

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path, PureWindowsPath
 
 from ipd_cli.errors import IpdError
-from ipd_cli.files import digest_of, filling
+from ipd_cli.files import digest_of, filling, output_folder
 from ipd_cli.progress import track
 
 MAX_GIGABYTES = 200  # unpacked
@@ -22,8 +22,7 @@ def unpack(path: Path, store: Path) -> Path:
             key = digest_of(*((member.filename, member.CRC) for member in members))
             folder = store / f"{path.stem}-{key[:12]}"
             if not folder.exists():
-                store.mkdir(parents=True, exist_ok=True)
-                _check(path, members, shutil.disk_usage(store).free)
+                _check(path, members, shutil.disk_usage(output_folder(store)).free)
                 with filling(folder) as partial:
                     for member in track(members, f"Unpacking {path.name}"):
                         archive.extract(member, partial)

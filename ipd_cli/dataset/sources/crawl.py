@@ -12,7 +12,7 @@ from ipd_cli.dataset.candidates import Candidate, Label, Labels
 from ipd_cli.dataset.recipes import Crawl
 from ipd_cli.dataset.sources.web import Client, FetchError
 from ipd_cli.dataset.store import Skipped
-from ipd_cli.files import digest_of, write_file, write_json
+from ipd_cli.files import digest_of, output_folder, write_file, write_json
 from ipd_cli.photos import suffix_for
 from ipd_cli.progress import track
 
@@ -48,6 +48,7 @@ def download_all(
     urls: Sequence[str], settings: Crawl, allow_private: bool, store: Path
 ) -> dict[str, Download]:
     order = _taking_turns(urls)
+    store = output_folder(store) if urls else store
     pool = ThreadPoolExecutor(settings.connections)
     try:
         with closing(Client(settings, allow_private)) as client:

@@ -8,7 +8,7 @@ import numpy as np
 from ipd_cli.dataset.candidates import Candidate
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError, PhotoError
-from ipd_cli.files import digest_of, file_digest, files_under, filling
+from ipd_cli.files import digest_of, file_digest, files_under, filling, output_folder
 from ipd_cli.photos import as_jpeg
 from ipd_cli.progress import track
 from ipd_cli.videos import Frame, is_video, read_frames
@@ -26,7 +26,7 @@ def from_videos(source: Path, every: float, store: Path) -> Iterator[Candidate |
         raise IpdError(f"{source} holds no videos.")
     for video in track(videos, "Sampling videos"):
         name = video.name if video == source else video.relative_to(source).as_posix()
-        folder = store / digest_of(file_digest(video), every)[:20]
+        folder = output_folder(store) / digest_of(file_digest(video), every)[:20]
         try:
             if not folder.exists():
                 with filling(folder) as partial:

@@ -115,3 +115,7 @@ def test_yolo_as_roboflow_writes_it():
     bad, good = read_labels(Path("set/data.yaml"), "bodies").photos.values()
     assert (good.important.tolist(), good.split) == ([True, False], "train")
     assert "should be fractions" in bad.reason
+
+
+def test_a_file_of_important_people_alone_leaves_the_others_to_the_detector():
+    assert read_labels(coco_file([{}], ["important"]), "bodies").photos["a.jpg"].leads_only
