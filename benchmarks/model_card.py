@@ -31,7 +31,7 @@ def main(data: Path, evaluations: list[Path]) -> None:
         if any(row.flag("important") for row in rows):
             groups[next(crowd for crowd, most in CROWDS.items() if len(rows) <= most)].append(name)
             groups[f"{photos[name].text('verdict')} lead"].append(name)
-            groups[f"Event: {photos[name].text('event')}"].append(name)
+            groups[f"Event: {photos[name].text('event') or 'unknown'}"].append(name)
     for group in [g for g in groups if g.startswith("Event") and len(groups[g]) < SMALLEST_GROUP]:
         groups["Other events"] += groups.pop(group)
 

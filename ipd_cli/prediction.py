@@ -1,6 +1,6 @@
 """What `ipd` says of a photo."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -51,4 +51,4 @@ class Prediction:
         return tuple(person for person in self.people if person.important)
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return vars(self) | {"people": [dict(vars(person)) for person in self.people]}

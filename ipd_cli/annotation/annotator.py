@@ -7,8 +7,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from ipd_cli.annotation.film import write_film
 from ipd_cli.annotation.inputs import Input
 from ipd_cli.annotation.memory import Memory, Timeline
@@ -108,36 +106,31 @@ class Annotator:
     def _write(self, job: _Job) -> _Job:
         source, prediction, options = job.result.input, job.result.prediction, self.options
         assert prediction
-        name = (
-            source.name if source.path.suffix.lower() in (".jpg", ".jpeg") else f"{source.name}.jpg"
-        )
+        side, ratio = options.long_side, options.crop
 
-        def output(
-            folder: str, setting: object, quality: int, make: Callable[[], Image.Image]
-        ) -> Path:
-            def write(target: Path) -> Path:
-                return write_new(target, as_jpeg(make(), quality))
+        def picture() -> bytes:
+            photo = job.photo() if side <= SCREEN_SIDE else source.path
+            return as_jpeg(Predictor.draw(photo, prediction, side))
 
-            return self.memory.output(
-                digest_of(job.key, setting), options.out / folder / name, write
-            )
+        def crop() -> bytes:
+            return as_jpeg(Predictor.crop(source.path, prediction, ratio or 1), quality=95)
+
+        def preview() -> bytes:
+            return as_jpeg(shrink(job.photo().image, PREVIEW_SIDE), quality=80)
 
         files = {}
         if options.draw:
-            side = options.long_side
-            photo = job.photo if side <= SCREEN_SIDE else lambda: source.path
-            files["picture"] = output(
-                "", side, 90, lambda: Predictor.draw(photo(), prediction, side)
-            )
-        if ratio := options.crop:
-            files["crop"] = output(
-                "crops", ratio, 95, partial(Predictor.crop, source.path, prediction, ratio)
-            )
+            files["picture"] = self._jpeg(job, "", side, picture)
+        if ratio:
+            files["crop"] = self._jpeg(job, "crops", ratio, crop)
         if options.previews:
-            files["preview"] = output(
-                "previews", None, 80, lambda: shrink(job.photo().image, PREVIEW_SIDE)
-            )
+            files["preview"] = self._jpeg(job, "previews", PREVIEW_SIDE, preview)
         return replace(job, result=replace(job.result, files=files))
+
+    def _jpeg(self, job: _Job, folder: str, setting: float, make: Callable[[], bytes]) -> Path:
+        target = self.options.out / folder / _named(job.result.input, ".jpg", ".jpeg")
+        key = digest_of(job.key, setting)
+        return self.memory.output(key, target, lambda path: write_new(path, make()))
 
     def _video(self, video: Input) -> Iterator[Result]:
         options = self.options
@@ -151,11 +144,16 @@ class Annotator:
                 yield Result(video, prediction, time=time, reused=bool(recalled))
             self.memory.remember(key, timeline)
             if options.draw:
-                name = video.name if video.path.suffix.lower() == ".mp4" else f"{video.name}.mp4"
+                target = options.out / _named(video, ".mp4")
                 write = partial(write_film, video.path, timeline, options.long_side)
-                self.memory.output(digest_of(key, options.long_side), options.out / name, write)
+                self.memory.output(digest_of(key, options.long_side), target, write)
         except PhotoError as error:
             yield Result(video, error=error.reason)
+
+
+def _named(source: Input, *suffixes: str) -> str:
+    """Another format's extension stays in the name, so that a.jpg and a.png do not collide."""
+    return source.name if source.path.suffix.lower() in suffixes else source.name + suffixes[0]
 
 
 def _job(source: Input) -> _Job:

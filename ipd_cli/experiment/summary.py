@@ -72,9 +72,11 @@ def _markdown(grid: Grid, table: Table, entries: list[list[Entry]]) -> str:
     body = "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
     about, presets = grid.dataset.about, sorted({row[0].preset for row in entries})
+    count = len(grid.seeds)
+    seeds = f"Mean ± standard deviation over {count} seeds" if count > 1 else "One seed"
     note = (
         f"{_plain(about.title)}, {grid.split} split, preset {' and '.join(presets)}, by share "
-        f"of the labels. Mean ± standard deviation over seeds {', '.join(map(str, grid.seeds))}; "
+        f"of the labels. {seeds}; "
         "the gain is paired by seed with supervised."
     )
     if official:

@@ -54,6 +54,9 @@ class TrainConfig(Strict):
     steps_per_epoch: PositiveInt = 25
     labelled_batch: PositiveInt = 32  # photos in each step, of each process
     unlabelled_batch: PositiveInt = 32
+    # The share of the run that is too early to be kept: few validation photos can favour an epoch
+    # that is worse on all others.
+    settling: Fraction = 0.5
     workers: NonNegativeInt = 0  # processes that load photos
 
     def __post_init__(self) -> None:
@@ -87,6 +90,7 @@ PRESETS = {
         steps_per_epoch=250,
         labelled_batch=1,
         unlabelled_batch=2,
+        settling=0,
         workers=4,
     ),
 }

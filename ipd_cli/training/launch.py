@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -12,8 +12,11 @@ from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.files import new_folder, newest
 from ipd_cli.model.checkpoint import RUNS, load_model
 from ipd_cli.training import run
-from ipd_cli.training.config import Settings, make_config
+from ipd_cli.training.config import PRESETS, Settings, make_config
 from ipd_cli.training.train import Training
+
+# At the full rate, a few dozen photos undo what the model knew. It needs no time to settle.
+FINE_TUNING = {"learning_rate": 0.0002, "settling": 0}
 
 log = logging.getLogger(__name__)
 
@@ -32,17 +35,12 @@ def prepare_run(
     earlier = run.read_plan(out) if resume and out and (out / run.MARKER).is_file() else None
     inherited: Settings = {}
     if earlier:
-        inherited, names, init = (
-            asdict(earlier.config),
-            names or earlier.datasets,
-            init or earlier.init,
-        )
+        inherited = asdict(earlier.config)
+        names, init = names or earlier.datasets, init or earlier.init
     parent = load_model(init, torch.device("cpu")) if init else None
     if parent and not earlier:
-        inherited = {
-            "preset": parent.card.training["preset"],
-            "network": asdict(parent.card.network),
-        }
+        preset = PRESETS[parent.card.training["preset"]]
+        inherited = asdict(replace(preset, network=parent.card.network)) | FINE_TUNING
 
     config = make_config(inherited, settings)
     if config.method != "ranks" and settings.keys() & {"scorer", "ranks", "isw", "ew"}:

@@ -19,7 +19,7 @@ History: TypeAlias = list[dict[str, float]]  # a row per epoch
 FORMAT = 1
 MARKER = "config.json"
 LOSSES = ("labelled_loss", "listwise_loss", "subject_loss", "unlabelled_loss")
-HISTORY_COLUMNS = ("epoch", "val_mAP", *LOSSES, "lambda", "learning_rate", "seconds")
+HISTORY_COLUMNS = ("epoch", "val_mAP", "settled", *LOSSES, "lambda", "learning_rate", "seconds")
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,10 @@ def read_history(folder: Path) -> History:
 
 
 def best_epoch(history: History) -> dict[str, float]:
-    """Of equals, the later has had more of the schedule."""
-    return max(reversed(history), key=lambda row: row["val_mAP"])
+    """Of equals, the later has had more of the schedule; but a starting model must be beaten."""
+    return max(
+        reversed(history), key=lambda row: (row["settled"], row["val_mAP"], not row["epoch"])
+    )
 
 
 def plot_history(folder: Path, history: History) -> None:

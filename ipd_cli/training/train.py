@@ -171,6 +171,7 @@ class Training:
         product = self.learner.product
         logits: list[Scores] = self.processes.join(list(predict_logits(product, self.val)))
         row["val_mAP"] = mean_average_precision(logits, [r.targets for r in self.photos.val])
+        row["settled"] = not 0 < row["epoch"] <= self.config.settling * self.config.epochs
         history.append(row | {"seconds": round(time.perf_counter() - started, 2)})
         if self.processes.is_main:
             if run.best_epoch(history) is history[-1]:

@@ -71,10 +71,10 @@ def test_ctrl_c_says_how_to_resume_and_resuming_keeps_the_settings(ipd, quick, m
 
 def test_a_starting_model_that_is_not_beaten_is_kept(ipd, quick, monkeypatch):
     ipd(*quick, "--out", "parent")
-    figures = iter([60.0, 40.0, 50.0])
+    figures = iter([60.0, 40.0, 60.0])
     monkeypatch.setattr(train, "mean_average_precision", lambda *_: next(figures))
     outcome = ipd(*quick, "--init", "parent", "--out", "child")
-    assert "Starting model 60.0, fine-tuned 50.0: kept the starting one" in outcome.out
+    assert "Starting model 60.0, fine-tuned 60.0: kept the starting one" in outcome.out
     parent, child = (load_model(name, torch.device("cpu")) for name in ("parent", "child"))
     torch.testing.assert_close(child.network.state_dict(), parent.network.state_dict())
 

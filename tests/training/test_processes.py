@@ -48,5 +48,5 @@ def test_two_processes_under_torchrun_train_one_model(demo, ipd):
     assert not any(map(torch.equal, first["photos"][:4], second["photos"][:4]))
     assert [path.name for path in Path("runs").glob("[!.]*")] == ["demo-ranks"]
     assert outcome.stdout.count("validation mAP") == 1
-    best = max(float(row["val_mAP"]) for row in read_csv("runs/demo-ranks/history.csv"))
+    best = max(float(row["val_mAP"]) for row in read_csv("runs/demo-ranks/history.csv")[1:])
     assert abs(ipd("eval", "--split", "val", "--json").json["mAP"] - best) < 1e-9

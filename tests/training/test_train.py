@@ -63,7 +63,7 @@ def test_unlabelled_photos_matter_to_ranks_and_not_to_the_baseline(demo):
 
 def test_the_model_learns_and_the_best_epoch_on_validation_is_kept(demo):
     model = trained(replace(QUICK, epochs=8, steps_per_epoch=30, learning_rate=0.01), demo)
-    history = [float(row["val_mAP"]) for row in read_csv("run/history.csv")]
+    history = [float(row["val_mAP"]) for row in read_csv("run/history.csv")[4:]]
     assert evaluate(model, demo, "val").metrics.mAP == pytest.approx(max(history))
     learnt = evaluate(model, demo, "train")
     assert learnt.metrics.mAP > 80 > 60 > learnt.baselines["largest"].mAP
@@ -140,3 +140,10 @@ def test_every_method_learns_from_unlabelled_photos(demo, preset):
         loss = step_losses(learner, step)["unlabelled"]
         (gradient,) = torch.autograd.grad(loss, list(network.encoder.person.parameters())[-1])
         assert 0 < gradient.abs().max() < torch.inf, row.name
+
+
+@pytest.mark.parametrize(("settling", "kept"), [(0, 1), (0.5, 3)])
+def test_epochs_before_the_run_has_settled_are_not_kept(demo, monkeypatch, settling, kept):
+    figures = iter([90.0, 50.0, 70.0, 60.0])
+    monkeypatch.setattr("ipd_cli.training.train.mean_average_precision", lambda *_: next(figures))
+    assert trained(replace(QUICK, epochs=4, settling=settling), demo).card.training["epoch"] == kept
