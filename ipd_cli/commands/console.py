@@ -26,7 +26,8 @@ def say(message: str, style: str | None = None) -> None:
 
 
 def show(result: str) -> None:
-    out.print(printable(result))
+    if not out.quiet:
+        print(printable(result), flush=True)  # `out.print` would write over a progress bar
 
 
 def printable(text: str) -> str:
@@ -49,7 +50,10 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_column(column, justify="right" if index else "left", overflow="fold")
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))
-    out.print(table)
+    with out.capture() as rendered:
+        out.print(table)
+    if not out.quiet:
+        print(rendered.get(), end="", flush=True)
 
 
 def plural(count: int, one: str, many: str | None = None) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -54,8 +55,7 @@ def build_dataset(
         photos = list(set_aside(surveyed, skipped))
         photos = list(set_aside(_split(photos, recipe, earlier), skipped))
         if not photos:
-            why = f" The first, {skipped[0].item}: {skipped[0].reason}." if skipped else ""
-            raise IpdError(f"No photo could be used for {name}.{why}")
+            raise IpdError(f"No photo could be used for {name}. {_commonest(skipped)}".strip())
 
         for photo in track(photos, "Storing photos"):
             link_or_copy(photo.record.path, staged / "images" / photo.record.name)
@@ -80,6 +80,12 @@ def build_dataset(
         counts = ", ".join(f"{count:,} {part}" for part, count in recipe.published.items())
         log.warning("The counts differ from the paper's: %s.", counts.replace("_", " "))
     return Built(dataset, skipped)
+
+
+def _commonest(skipped: list[Skipped]) -> str:
+    reasons = Counter(item.reason for item in skipped)
+    worst = max(skipped, key=lambda item: reasons[item.reason], default=None)
+    return f"For example, {worst.item}: {worst.reason}." if worst else ""
 
 
 def _earlier_build(folder: Path, seed: int) -> dict[str, Record]:

@@ -56,6 +56,8 @@ def survey(
 
 
 def _open(candidate: Candidate) -> _Opened | Skipped:
+    if candidate.name != candidate.name.strip().encode(errors="replace").decode():
+        return Skipped(candidate.name, "its name starts with a space or is not UTF-8; rename it")
     try:
         photo = open_photo(
             candidate.path, WORKING_SIDE if candidate.label.needs_detector else GLANCE

@@ -206,3 +206,10 @@ def test_a_tiff_with_several_pages_and_exif(ipd):
     save(blotches(5), "photos/scan.tif", append_images=[blotches(6)], tiffinfo=details)
     ipd(*BUILD)
     assert "scan.tif" in built()
+
+
+def test_a_name_that_a_table_would_change_is_reported(ipd):
+    shoot(1)
+    shutil.copy(TWO_MEN, "photos/ spaced.jpg")
+    ipd(*BUILD)
+    assert "rename it" in reasons()[" spaced.jpg"]
