@@ -18,6 +18,7 @@ MAX_PIXELS = 256_000_000
 WORKING_SIDE = 1500  # enough for the networks and for a picture on a screen
 
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # as decoders raise it
+_COLOUR_SPACE = slice(16, 20)  # of an ICC profile
 
 # By EXIF orientation. Pillow's `exif_transpose` also rewrites the EXIF block, which can fail.
 _TURNS = {
@@ -79,23 +80,23 @@ def _decode(image: Image.Image, at_least: int | None) -> Photo:
     image.load()
     exif = image.getexif()  # after `load`, in which TIFF and HEIF apply and drop the orientation
     exif.get_ifd(ExifTags.IFD.Exif)  # a TIFF reads this from its file, which will be closed
-    image = _as_rgb(image)
-    if at_least and (factor := max(image.size) // at_least) > 1:
-        image = image.reduce(factor)
+    profile = image.info.get("icc_profile") or b""
+    image = _as_rgb(image, profile)
+    # Even at a factor of 1, this gives a plain image that no decoder has a hold on.
+    image = image.reduce(max(1, max(image.size) // at_least) if at_least else 1)
+    image.info = {"icc_profile": profile} if profile[_COLOUR_SPACE] == b"RGB " else {}
     orientation = exif.get(ExifTags.Base.Orientation)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
     return Photo(image, (height, width) if orientation in SIDEWAYS else (width, height), exif)
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    profile = image.info.get("icc_profile") or b""
-    colour_space = profile[16:20]  # a field of the ICC header
+def _as_rgb(image: Image.Image, profile: bytes) -> Image.Image:
     if image.mode.startswith("I"):  # `convert` would clip 16-bit grey to white
         image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
     elif image.mode == "F":
         image = Image.fromarray((np.asarray(image).clip(0, 1) * 255).astype(np.uint8))
-    elif image.mode == "CMYK" and colour_space == b"CMYK":
+    elif image.mode == "CMYK" and profile[_COLOUR_SPACE] == b"CMYK":
         srgb = ImageCms.createProfile("sRGB")
         transform = ImageCms.ImageCmsTransform(
             ImageCms.ImageCmsProfile(io.BytesIO(profile)),
@@ -107,10 +108,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     elif image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    image.info = {"icc_profile": profile} if colour_space == b"RGB " else {}
-    return image
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def shrink(image: Image.Image, long_side: int) -> Image.Image:

@@ -37,7 +37,7 @@ def test_transparency_is_laid_on_white():
     assert open_photo(path).image.getpixel((0, 0)) == (255, 255, 255)
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "avif", "bmp", "gif"])
 def test_a_large_photo_is_reduced_but_keeps_its_size_for_boxes(suffix):
     path = save(Image.new("RGB", (6001, 400)), f"a.{suffix}")
     photo = open_photo(path)
