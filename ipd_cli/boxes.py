@@ -1,15 +1,16 @@
 """Box arithmetic. A box is x1, y1, x2, y2 in pixels of the upright photo."""
 
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from ipd_cli.choices import Kind
 
 Boxes: TypeAlias = NDArray[np.float64]  # (people, 4)
 Flags: TypeAlias = NDArray[np.bool_]  # (people,)
 Scores: TypeAlias = NDArray[np.float64]  # (people,)
 Size: TypeAlias = tuple[int, int]  # width, height
-Kind: TypeAlias = Literal["faces", "bodies"]
 Margins: TypeAlias = tuple[float, float, float, float]  # left, up, right, down, in box sizes
 
 MAX_PEOPLE = 2000

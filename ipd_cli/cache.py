@@ -3,6 +3,7 @@
 import logging
 import os
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ipd_cli.errors import UsageError
 from ipd_cli.files import write_file
 
 DEFAULT_GIGABYTES = 20
+SUBFOLDERS = 256  # named by the first two hex digits of a key
 
 log = logging.getLogger(__name__)
 
@@ -52,28 +54,34 @@ class Cache:
             log.warning("Going on without the cache in %s: %s.", self.folder, error.strerror)
             self._writable = False
             return
-        if self._used is None or self._used + len(content) > self.capacity:
+        if self._used is None:
+            # Keys spread evenly, so one subfolder shows whether all of them need counting.
+            guess = SUBFOLDERS * sum(size for _, size, _ in self._entries(key[:2]))
+            self._used = guess if guess < self.capacity / 4 else self._evict()
+        elif (used := self._used + len(content)) > self.capacity:
             self._used = self._evict()
         else:
-            self._used += len(content)
+            self._used = used
 
     def path(self, key: str) -> Path:
         return self.folder / key[:2] / key
 
     def _evict(self) -> int:
         """Get under the cap, with room to spare so that scans are rare; return the bytes kept."""
-        entries = []
-        for path in self.folder.glob("*/*"):
-            with suppress(FileNotFoundError):
-                status = path.stat()
-                entries.append((status.st_mtime_ns, status.st_size, path))
+        entries = sorted(self._entries("*"))
         used = sum(size for _, size, _ in entries)
-        for _, size, path in sorted(entries):
+        for _, size, path in entries:
             if used <= 0.9 * self.capacity:
                 break
             path.unlink(missing_ok=True)
             used -= size
         return used
+
+    def _entries(self, subfolders: str) -> Iterator[tuple[int, int, Path]]:
+        for path in self.folder.glob(f"{subfolders}/*"):
+            with suppress(FileNotFoundError):  # another process may be evicting too
+                status = path.stat()
+                yield status.st_mtime_ns, status.st_size, path
 
 
 def _checksum(content: bytes) -> bytes:

@@ -7,7 +7,8 @@ from itertools import accumulate
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from ipd_cli.boxes import Boxes, Kind, Margins, Size, grow, rescale
+from ipd_cli.boxes import Boxes, Margins, Size, grow, rescale
+from ipd_cli.choices import Kind
 from ipd_cli.prediction import Prediction
 
 Colour = tuple[int, int, int]

@@ -8,21 +8,9 @@ from torch import Tensor
 
 from ipd_cli.cache import Cache
 from ipd_cli.dataset.store import Record
-from ipd_cli.errors import PhotoError
-from ipd_cli.files import digest_of, file_digest
+from ipd_cli.digests import digest_of
 from ipd_cli.model.backbone import Backbone, FeatureMap
-from ipd_cli.photos import Photo, open_photo
 from ipd_cli.streams import map_ahead
-
-
-def check_unchanged(record: Record) -> None:
-    if file_digest(record.path) != record.digest:
-        raise PhotoError(record.path, "changed since its boxes were made. Build the dataset again")
-
-
-def open_record(record: Record) -> Photo:
-    check_unchanged(record)
-    return open_photo(record.path)
 
 
 def cache_key(backbone: Backbone, record: Record, midway: bool = False) -> str:
@@ -39,7 +27,7 @@ def feature_maps(
         for whole in (True,) if midway else (False, True):
             if stored := cache.get(cache_key(backbone, record, whole)):
                 return FeatureMap(**safetensors.torch.load(stored))
-        return backbone.pixels(open_record(record).image)
+        return backbone.pixels(record.open().image)
 
     for record, features in zip(records, map_ahead(fetch, records), strict=True):
         if isinstance(features, Tensor):

@@ -1,31 +1,19 @@
 """Writing files so that nothing is half-written and nothing earlier is lost."""
 
 import filecmp
-import hashlib
 import itertools
 import json
 import logging
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from ipd_cli.errors import IpdError
-
-_OUTPUT_MARK = ".ipd-output"
-_OWN_OUTPUT = (
-    {_OUTPUT_MARK},
-    {"results.jsonl", "results.csv"},
-    {"dataset.json", "skipped.csv"},
-    {"config.json", "history.csv", "state.pt"},
-    {"metrics.json", "cmc.png"},
-    {"experiment.json", "runs"},
-)
+OWN = ".ipd-"  # starts the name of every temporary file, lock and mark
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +21,32 @@ log = logging.getLogger(__name__)
 @contextmanager
 def _temporary_beside(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    temporary = path.with_name(f"{OWN}partial-{uuid.uuid4().hex}{path.suffix}")
     try:
-        yield temporary
+        with standing_in(temporary, path):
+            yield temporary
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def standing_in(temporary: Path, path: Path) -> Iterator[None]:
+    """An error names `path`, where it would name the temporary one or, on a full disk, none."""
+    try:
+        yield
+    except OSError as error:
+        named = error.filename2 or error.filename or temporary
+        if error.errno and str(named).startswith(str(temporary)):
+            error.filename = str(path)
+        raise
+
+
+def clear_leftovers(folder: Path, idle_seconds: float = 0) -> None:
+    """Remove the temporary files of commands that were killed."""
+    for path in folder.glob(f"{OWN}partial-*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime >= idle_seconds:
+                path.unlink()
 
 
 @contextmanager
@@ -55,25 +64,6 @@ def write_file(path: Path, content: bytes) -> None:
 
 def write_json(path: Path, values: object) -> None:
     write_file(path, f"{json.dumps(values, indent=2, default=str)}\n".encode())
-
-
-@contextmanager
-def filling(folder: Path, finish: Callable[[Path, Path], object] = Path.rename) -> Iterator[Path]:
-    """Yield an empty folder, which becomes `folder` once the block has finished filling it."""
-    place = folder.resolve()
-    if Path.cwd().is_relative_to(place):
-        raise IpdError(f"The output needs a folder of its own, not {folder}. Name one with --out.")
-    unfinished = place.with_name(f".{place.name}.partial")
-    with locked(folder):
-        shutil.rmtree(unfinished, ignore_errors=True)  # left by a command that was killed
-        unfinished.mkdir()
-        try:
-            yield unfinished
-            if place.is_dir() and not any(place.iterdir()):
-                place.rmdir()
-            finish(unfinished, place)
-        finally:
-            shutil.rmtree(unfinished, ignore_errors=True)
 
 
 def numbered(path: Path, *, is_file: bool = False) -> Iterator[Path]:
@@ -113,75 +103,9 @@ def _same_content(one: Path, other: Path) -> bool:
     return one.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
-def new_folder(chosen: Path | None, default: Path) -> Path:
-    """A folder for new results: the user's choice if it is empty, or else a numbered default."""
-    if chosen is None:
-        return next(folder for folder in numbered(default) if not folder.exists())
-    if chosen.exists() and (chosen.is_file() or any(chosen.iterdir())):
-        raise IpdError(f"{chosen} already holds files. Choose a new or empty folder with --out.")
-    return chosen
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other commands from writing the same folder. The lock ends with its process."""
-    place = folder.resolve()
-    place.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(place.with_name(f".{place.name}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise IpdError(f"Another ipd command is writing {folder}. Let it finish first.") from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def link_or_copy(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         target.hardlink_to(source.resolve())
     except OSError:  # another drive, or a file system without links
         shutil.copy2(source, target)
-
-
-def newest(parent: Path, marker: str) -> Path | None:
-    """The folder in `parent` whose file named `marker` was written last."""
-    markers = [path for path in parent.glob(f"*/{marker}") if not path.parent.name.startswith(".")]
-    return max(markers, key=lambda path: path.stat().st_mtime_ns).parent if markers else None
-
-
-def output_folder(folder: Path) -> Path:
-    """Marked so that its photos are not taken for new ones when a folder above it is read."""
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / _OUTPUT_MARK).touch()
-    return folder
-
-
-def files_under(folder: Path) -> Iterator[Path]:
-    """Every file, in a fixed order, but for hidden ones and what ipd has written in subfolders."""
-
-    def visible(names: list[str]) -> list[str]:
-        return sorted(name for name in names if not name.startswith((".", "__MACOSX")))
-
-    def fail(error: OSError) -> None:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        if Path(parent) != folder and any(signs <= {*names, *folders} for signs in _OWN_OUTPUT):
-            log.info("Leaving out %s, which holds ipd's own output.", parent)
-            folders.clear()
-            continue
-        folders[:] = visible(folders)
-        yield from (Path(parent, name) for name in visible(names))
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def digest_of(*parts: object) -> str:
-    """A stable hash of plain values: a cache key or, led by a seed, a place in a shuffle."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()

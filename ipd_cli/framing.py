@@ -2,18 +2,8 @@
 
 import numpy as np
 
-from ipd_cli.boxes import (
-    Boxes,
-    Kind,
-    Margins,
-    areas,
-    centres,
-    clip,
-    from_xywh,
-    grow,
-    overlap,
-    sides,
-)
+from ipd_cli.boxes import Boxes, Margins, areas, centres, clip, from_xywh, grow, overlap, sides
+from ipd_cli.choices import Kind
 from ipd_cli.prediction import Prediction
 
 HEAD: dict[Kind, Margins] = {"faces": (0.25, 0.45, 0.25, 0.2), "bodies": (-0.1, 0.02, -0.1, -0.7)}

@@ -1,9 +1,11 @@
 """Pretrained weights from the Hugging Face Hub: downloaded once, then never asked for again."""
 
 import logging
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ipd_cli.digests import file_digest
 from ipd_cli.errors import IpdError
 
 if TYPE_CHECKING:
@@ -12,7 +14,24 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+# The hub's client reads this when it is imported. Otherwise it also asks which tool is running it.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
 def hub_file(repository: str, filename: str) -> Path:
+    path = _fetch(repository, filename)
+    # The hub's cache links each large file to a blob that is named after its SHA-256.
+    blob = path.readlink().name if path.is_symlink() else ""
+    if len(blob) == 64 and blob != file_digest(path):
+        raise _damaged(path)
+    return path
+
+
+def _damaged(path: Path) -> IpdError:
+    return IpdError(f"{path.resolve()} is damaged. Delete it and run again.")
+
+
+def _fetch(repository: str, filename: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repository, filename), str):
@@ -37,5 +56,5 @@ def timm_weights(name: str, model: "nn.Module") -> "dict[str, Tensor]":
     try:
         weights = load_file(path)
     except SafetensorError as error:
-        raise IpdError(f"{path.resolve()} is damaged. Delete it and run again.") from error
+        raise _damaged(path) from error
     return {key: weights[key] for key in model.state_dict() if key in weights}

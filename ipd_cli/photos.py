@@ -2,6 +2,8 @@
 
 import io
 import re
+import threading
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,10 +17,12 @@ from ipd_cli.errors import PhotoError
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)", re.I)
 MAX_PIXELS = 256_000_000
+LARGE_PIXELS = 64_000_000  # above this, threads take turns, so that memory does not grow with cores
 WORKING_SIDE = 1500  # enough for the networks and for a picture on a screen
 
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # as decoders raise it
 _COLOUR_SPACE = slice(16, 20)  # of an ICC profile
+_LARGE_DECODING = threading.Lock()
 
 # By EXIF orientation. Pillow's `exif_transpose` also rewrites the EXIF block, which can fail.
 _TURNS = {
@@ -52,7 +56,10 @@ def open_photo(path: Path, at_least: int | None = WORKING_SIDE) -> Photo:
         with Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            return _decode(image, at_least)
+            with _LARGE_DECODING if image.width * image.height > LARGE_PIXELS else nullcontext():
+                return _decode(image, at_least)
+    except MemoryError as error:
+        raise PhotoError(path, "too large for the memory that is free") from error
     except Image.DecompressionBombError as error:
         raise PhotoError(path, f"over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
@@ -106,8 +113,9 @@ def _as_rgb(image: Image.Image, profile: bytes) -> Image.Image:
         )
         image = transform.apply(image)
     elif image.has_transparency_data:
-        paper = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(paper, image.convert("RGBA"))
+        ink = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(ink, mask=ink)
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ipd_cli.boxes import Boxes, Kind, Scores, Size, as_boxes
+from ipd_cli.boxes import Boxes, Scores, Size, as_boxes
+from ipd_cli.choices import Kind
 from ipd_cli.model.calibration import Calibration, sigmoid
 
 

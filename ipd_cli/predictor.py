@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from ipd_cli import __version__
-from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, Size, areas, clip
+from ipd_cli.boxes import MAX_PEOPLE, Boxes, Size, areas, clip
+from ipd_cli.choices import Kind
 from ipd_cli.detection import Detector, detector_identity, find_people, load_detector, within
 from ipd_cli.detection.on_map import MapDetector, people_on
 from ipd_cli.devices import choose_device
+from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.drawing import draw_prediction
 from ipd_cli.errors import PhotoError
-from ipd_cli.files import digest_of, file_digest
 from ipd_cli.framing import frame
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.checkpoint import load_model

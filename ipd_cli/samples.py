@@ -6,9 +6,10 @@ from typing import Protocol
 
 import torch
 
-from ipd_cli.boxes import Boxes, Kind
+from ipd_cli.boxes import Boxes
+from ipd_cli.choices import Kind
 from ipd_cli.dataset.store import Record
-from ipd_cli.feature_maps import check_unchanged, feature_maps
+from ipd_cli.feature_maps import feature_maps
 from ipd_cli.model.backbone import Backbone
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.config import NetworkConfig
@@ -58,7 +59,7 @@ class CropFrontend:
 
     def samples(self, records: Sequence[Record]) -> Sequence[Sample]:
         # Checked now, since a loader's worker could not report it well.
-        list(track(map_ahead(check_unchanged, records), "Checking photos", len(records)))
+        list(track(map_ahead(Record.check_unchanged, records), "Checking photos", len(records)))
         return _OnDemand(records)
 
 

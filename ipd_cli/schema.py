@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,7 +39,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise IpdError(f"{path} is not UTF-8, as TOML must be. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
-        raise IpdError(f"{path} is not valid TOML: {error}.") from error
+        escape = re.search("hex value|Unescaped", str(error))
+        hint = " Put a Windows path in single quotes." if escape else ""
+        raise IpdError(f"{path} is not valid TOML: {error}.{hint}") from error
 
 
 def versioned(record: Any, version: int) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from ipd_cli.files import replacing
 
 Rows: TypeAlias = Iterable[Iterable[object]]
 
+MAX_TEXT_BYTES = 10**9
 HEADER_WITHIN = 20  # lines; a title or notes may stand above the header
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
@@ -86,6 +87,8 @@ def read_text(path: Path) -> str:
     """By its byte-order mark, or else as UTF-8, or else as Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise IpdError(f"{path} is over the limit of 1 GB for text. Is it the right file?")
     return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 

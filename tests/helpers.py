@@ -87,6 +87,13 @@ def write(path, text):
     return Path(path)
 
 
+def spoil(path):
+    """Change a byte in the middle, as a failing disk might."""
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
 def read_csv(path):
     with Path(path).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))

@@ -71,7 +71,9 @@ class _Handler(BaseHTTPRequestHandler):
             site.busy -= 1
         headers = {"Content-Length": len(page.body), **page.headers}
         lines = [f"HTTP/1.1 {page.code} X", *(f"{k}: {v}" for k, v in headers.items()), "", ""]
-        reply = "\r\n".join(lines).encode() + page.body
+        reply = "\r\n".join(lines).encode() + page.body * (self.command == "GET")
         for piece in [bytes([byte]) for byte in reply[:100]] if page.drip else [reply]:
             self.wfile.write(piece)
             time.sleep(0.05 * page.drip)
+
+    do_HEAD = do_GET

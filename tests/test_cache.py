@@ -3,7 +3,8 @@ import os
 import pytest
 
 from ipd_cli.cache import Cache
-from tests.helpers import write
+from ipd_cli.digests import digest_of
+from tests.helpers import files_in, write
 
 
 @pytest.fixture(autouse=True)
@@ -39,3 +40,12 @@ def test_work_goes_on_when_the_cache_cannot_be_written(caplog):
     cache.put("two", b"2")
     assert cache.get("one") is None
     assert caplog.text.count("without the cache") == 1
+
+
+def test_a_cache_that_earlier_commands_filled_is_brought_under_its_cap(monkeypatch):
+    monkeypatch.setenv("IPD_CACHE_GB", "0.002")
+    for number in range(3000):
+        write(Cache("test").path(digest_of(number)), "x" * 1000)
+    cache = Cache("test")
+    cache.put(digest_of("new"), b"1")
+    assert 1.5e6 < sum(map(len, files_in(cache.folder).values())) < 2e6

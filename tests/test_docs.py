@@ -1,15 +1,19 @@
 import re
+import shlex
 import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
+import typer
 
+from ipd_cli.commands.app import app
 from ipd_cli.dataset.recipes import load_recipe
 from ipd_cli.training.config import make_config
 from tests.helpers import TWO_MEN, write
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -34,9 +38,19 @@ def test_toml_examples_load():
     assert make_config(tomllib.loads(*blocks("training.md", "toml"))).learning_rate == 0.0005
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
+def test_every_command_and_option_that_is_shown_exists():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    commands = typer.main.get_command(app).commands
+    lines = [shlex.split(line, comments=True) for line in re.findall("^ipd (.*)", text, re.M)]
+    assert len(lines) > 20
+    for name, *arguments in lines:
+        commands[name].make_context(name, arguments)
+    known = {flag for one in commands.values() for option in one.params for flag in option.opts}
+    known |= {"--help", "--version", "--install-completion"}
+    assert set(re.findall("`(--[a-z-]+)", text)) <= known
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         text = (page.parent / (file or page.name)).read_text("utf-8")

@@ -1,9 +1,9 @@
+import os
 from pathlib import Path
 
 import pytest
 
-from ipd_cli.errors import IpdError
-from ipd_cli.files import files_under, locked, new_folder, replacing, write_new
+from ipd_cli.files import clear_leftovers, replacing, write_new
 from tests.helpers import write
 
 
@@ -25,21 +25,12 @@ def test_new_content_gets_a_new_name_and_the_same_content_does_not():
     assert names == ["a.jpg", "a-2.jpg", "a-2.jpg", "a.jpg"]
 
 
-def test_a_default_folder_is_numbered_and_a_chosen_one_must_be_empty():
-    write("run-0.33/notes.txt", "mine")
-    assert new_folder(None, Path("run-0.33")) == Path("run-0.33-2")
-    with pytest.raises(IpdError, match="already holds files"):
-        new_folder(Path("run-0.33"), Path("unused"))
-
-
-def test_a_folder_has_one_writer_at_a_time():
-    with locked(Path("run")), pytest.raises(IpdError, match="Another ipd"), locked(Path("run")):
-        pass
-
-
-def test_system_litter_and_our_own_output_are_not_listed():
-    litter = "._b.JPG", "__MACOSX/b.JPG", ".thumbs/a.jpg"
-    output = "done/results.jsonl", "done/results.csv", "done/crops/b.JPG"
-    for name in ("b.JPG", "sub/a.jpg", *litter, *output):
-        write(f"shoot/{name}", "")
-    assert list(files_under(Path("shoot"))) == [Path("shoot/b.JPG"), Path("shoot/sub/a.jpg")]
+def test_only_abandoned_temporary_files_are_cleared():
+    mine = write(".notes", "mine")
+    with replacing(Path("a")) as young:
+        young.touch()
+        old = write(young.with_stem(f"{young.stem}0"), "")
+        for path in (mine, old):
+            os.utime(path, (0, 0))
+        clear_leftovers(Path(), idle_seconds=60)
+    assert sorted(path.name for path in Path().iterdir()) == [".notes", "a"]

@@ -1,6 +1,6 @@
 """From inputs to results, in order, with decoding and drawing on threads beside the network."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import groupby
@@ -13,15 +13,18 @@ from ipd_cli.annotation.memory import Memory, Timeline
 from ipd_cli.dataset.candidates import Label
 from ipd_cli.dataset.placing import upright_boxes
 from ipd_cli.dataset.store import Skipped
+from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.errors import PhotoError
-from ipd_cli.files import digest_of, file_digest, write_new
+from ipd_cli.files import clear_leftovers, write_new
 from ipd_cli.photos import Photo, as_jpeg, open_photo, shrink
 from ipd_cli.prediction import Prediction
 from ipd_cli.predictor import SCREEN_SIDE, Predictor
+from ipd_cli.progress import track
 from ipd_cli.streams import map_ahead
 from ipd_cli.videos import is_video, read_frames
 
 PREVIEW_SIDE = 900
+ABANDONED_AFTER = 86400  # seconds; a younger temporary file may be another command's
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,10 @@ class Annotator:
     options: Options
     memory: Memory = field(default_factory=Memory)
 
-    def __call__(self, inputs: Iterable[Input]) -> Iterator[Result]:
-        for videos, run in groupby(inputs, lambda one: is_video(one.path)):
+    def __call__(self, inputs: Sequence[Input]) -> Iterator[Result]:
+        for folder in {Path(), *(Path(one.name).parent for one in inputs)}:
+            clear_leftovers(self.options.out / folder, ABANDONED_AFTER)
+        for videos, run in groupby(track(inputs, "Annotating"), lambda one: is_video(one.path)):
             if videos:
                 yield from (result for video in run for result in self._video(video))
             else:

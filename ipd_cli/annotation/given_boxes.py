@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ipd_cli.annotation.inputs import Input
-from ipd_cli.boxes import Kind, areas
+from ipd_cli.boxes import areas
+from ipd_cli.choices import Kind
 from ipd_cli.dataset.candidates import Label
 from ipd_cli.dataset.formats import read_labels
 from ipd_cli.dataset.naming import NameIndex

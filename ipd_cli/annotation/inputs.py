@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ipd_cli.errors import IpdError, UsageError
-from ipd_cli.files import files_under
+from ipd_cli.listing import files_under
 from ipd_cli.photos import is_photo
 from ipd_cli.videos import is_video
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from pydantic import TypeAdapter
 
 from ipd_cli.cache import Cache
-from ipd_cli.files import digest_of
+from ipd_cli.digests import digest_of
 from ipd_cli.prediction import Prediction
 
 Timeline: TypeAlias = list[tuple[float, Prediction]]  # a photo is one moment at time 0

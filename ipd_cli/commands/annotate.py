@@ -62,7 +62,6 @@ def run(
     from ipd_cli.annotation.report import FILENAME, reported
     from ipd_cli.commands.verdicts import introduce, show_results
     from ipd_cli.predictor import Predictor
-    from ipd_cli.progress import track
 
     predictor = Predictor(model, people=people, detector=detector, device=device)
     if boxes and not people and len(predictor.model.card.calibrations) > 1:
@@ -71,7 +70,7 @@ def run(
     introduce(predictor, len(given), len(shoot.inputs))
 
     annotator = Annotator(predictor, Options(out, not no_draw, size, crop, report, every, given))
-    results = recorded(annotator(track(shoot.inputs, "Annotating")), out)
+    results = recorded(annotator(shoot.inputs), out)
     if report:
         results = reported(results, out, shoot.root, predictor)
     failures = show_results(results, shoot, predictor, as_json)

@@ -1,5 +1,7 @@
 """The `ipd` program: its commands, and how their failures reach the user."""
 
+import errno
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -54,7 +56,8 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with reporting(os.environ.get("RANK", "0") == "0"):  # of several processes, one speaks
             app(arguments, prog_name="ipd")
@@ -63,5 +66,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        say(f"Error: {where}{error.strerror or error}.", "red")
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        advice = " Free some space and run again; finished work is kept." * full
+        say(f"Error: {where}{error.strerror or error}.{advice}", "red")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: Out of memory. Close other programs and run again.", "red")
         sys.exit(1)

@@ -4,6 +4,7 @@ import json
 import logging
 import shlex
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -99,6 +100,7 @@ def reporting(aloud: bool) -> Iterator[None]:
     logger.addHandler(handler)
     token = progress.display.set(_bar)
     out.quiet = err.quiet = not aloud
+    warnings.filterwarnings("ignore", module="PIL")  # what matters of a photo is reported with it
     try:
         yield
     finally:

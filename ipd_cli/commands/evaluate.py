@@ -38,7 +38,7 @@ def run(
     from ipd_cli.errors import UsageError
     from ipd_cli.evaluation.evaluate import evaluate
     from ipd_cli.evaluation.report import summary, write_report
-    from ipd_cli.files import new_folder
+    from ipd_cli.folders import new_folder, require_empty
     from ipd_cli.model.checkpoint import load_model
     from ipd_cli.training.run import own_dataset
 
@@ -51,8 +51,8 @@ def run(
     finder = (
         CachedDetector(detector or loaded.card.detector(kind), kind, device) if end_to_end else None
     )
-    name = f"{Path(loaded.name).name}-on-{data.about.name}-{split}{'-end-to-end' * end_to_end}"
-    folder = new_folder(out, Path("evaluations", name))
+    if out:
+        require_empty(out)
     boxes = f"boxes by {finder.name}" if finder else "given boxes"
     title = f"{data.about.title}, {split} split, {boxes}"
     how = "preset {preset}, method {method}".format_map(loaded.card.training)
@@ -61,11 +61,14 @@ def run(
     evaluation = evaluate(loaded, data, split, finder)
     context = {
         "model": loaded.name,
+        "finished": loaded.card.finished,
         "dataset": data.about.name,
         "synthetic": data.about.synthetic,
         "split": split,
         "detector": finder.name if finder else None,
     }
+    name = f"{Path(loaded.name).name}-on-{data.about.name}-{split}{'-end-to-end' * end_to_end}"
+    folder = new_folder(out, Path("evaluations", name))
     write_report(folder, evaluation, title, context)
     if as_json:
         show_json(context | summary(evaluation))

@@ -17,11 +17,14 @@ def run(
     """Count a dataset's photos and people, and draw a histogram and a contact sheet."""
     from ipd_cli.dataset.overview import plot_crowds, sample_sheet
     from ipd_cli.dataset.store import find_dataset, read_dataset, read_skipped
-    from ipd_cli.files import new_folder, write_file
+    from ipd_cli.files import write_file
+    from ipd_cli.folders import require_empty
     from ipd_cli.photos import as_jpeg
 
     data = read_dataset(find_dataset(dataset))
-    folder = new_folder(out, out) if out else data.folder / "info"
+    if out:
+        require_empty(out)
+    folder = out or data.folder / "info"
     skipped = read_skipped(data.folder)
     if as_json:
         show_json(data.summary(skipped))

@@ -1,15 +1,13 @@
 """ipd train"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
+from ipd_cli.choices import Method, Scorer
 from ipd_cli.commands import options
 from ipd_cli.commands.console import say, show, suggest
-
-Method = Literal["ranks", "supervised", "pseudo-label", "mean-teacher", "label-propagation"]
-Scorer = Literal["softmax", "mean-teacher", "label-propagation"]
 
 
 def run(

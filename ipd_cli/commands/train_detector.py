@@ -19,7 +19,7 @@ def run(
     """Train a detector like the bundled one. It needs a box on everybody in many photos."""
     from ipd_cli.dataset.store import read_datasets
     from ipd_cli.devices import choose_device
-    from ipd_cli.files import new_folder
+    from ipd_cli.folders import new_folder
     from ipd_cli.model.checkpoint import RUNS
     from ipd_cli.training.detector import train_detector
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ipd_cli.annotation.annotator import Result
 from ipd_cli.annotation.inputs import Shoot
 from ipd_cli.commands.console import plural, say, show, show_json, show_table
-from ipd_cli.files import newest
+from ipd_cli.listing import newest
 from ipd_cli.model.checkpoint import FILENAME, RUNS
 from ipd_cli.prediction import Prediction
 from ipd_cli.predictor import Predictor

@@ -7,25 +7,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ipd_cli.dataset.earlier import EarlierBuild
 from ipd_cli.dataset.gather import Gathered, gather
 from ipd_cli.dataset.publish import staging
 from ipd_cli.dataset.recipes import Recipe
 from ipd_cli.dataset.splits import Member, assign_splits, leaks
 from ipd_cli.dataset.store import (
-    MARKER,
     About,
     Dataset,
-    Record,
     Skipped,
-    Split,
-    read_dataset,
     set_aside,
     write_tables,
 )
 from ipd_cli.dataset.survey import Surveyed, survey
 from ipd_cli.detection import DEFAULT_DETECTOR, checked_name
 from ipd_cli.detection.cached import CachedDetector
-from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.errors import IpdError
 from ipd_cli.files import link_or_copy
 from ipd_cli.progress import track
 from ipd_cli.tables import write_table
@@ -48,11 +45,13 @@ def build_dataset(
         device,
     )
     with staging(folder) as staged:
-        earlier = _earlier_build(folder, recipe.seed)
+        earlier = EarlierBuild(folder, recipe.seed)
         gathered = gather(recipe, staged / "scratch", allow_private)
         skipped = gathered.skipped
         surveyed = survey(track(gathered.candidates, "Reading photos"), detector, recipe.min_people)
         photos = list(set_aside(surveyed, skipped))
+        for photo in photos:
+            earlier.check_boxes(photo.record)
         photos = list(set_aside(_split(photos, recipe, earlier), skipped))
         if not photos:
             raise IpdError(f"No photo could be used for {name}. {_commonest(skipped)}".strip())
@@ -88,30 +87,8 @@ def _commonest(skipped: list[Skipped]) -> str:
     return f"For example, {worst.item}: {worst.reason}." if worst else ""
 
 
-def _earlier_build(folder: Path, seed: int) -> dict[str, Record]:
-    """The last build's photos by digest, unless nothing can have been trained on it."""
-    if not (folder / MARKER).is_file():
-        return {}
-    earlier = read_dataset(folder)
-    if len(earlier.unlabelled()) == len(earlier.records):
-        return {}
-    if seed != earlier.about.seed:
-        raise UsageError(
-            f"{folder} was split with seed {earlier.about.seed}, and its photos never move. "
-            "For another split, choose another name or --out."
-        )
-    return {record.digest: record for record in earlier.records}
-
-
-def _earlier_split(record: Record, earlier: dict[str, Record]) -> Split | None:
-    """A photo that gets its first label is split like a new one, so that val and test can grow."""
-    before = earlier.get(record.digest)
-    newly_labelled = before and before.important is None and record.important is not None
-    return before.split if before and not newly_labelled else None
-
-
 def _split(
-    photos: list[Surveyed], recipe: Recipe, earlier: dict[str, Record]
+    photos: list[Surveyed], recipe: Recipe, earlier: EarlierBuild
 ) -> Iterator[Surveyed | Skipped]:
     members = [
         Member(
@@ -120,7 +97,7 @@ def _split(
             fingerprint=photo.fingerprint,
             labelled=photo.record.important is not None,
             given=photo.given,
-            earlier=_earlier_split(photo.record, earlier),
+            earlier=earlier.split_of(photo.record),
         )
         for photo in photos
     ]

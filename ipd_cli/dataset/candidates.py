@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from ipd_cli.boxes import Boxes, Flags, Size
-from ipd_cli.dataset.store import Skipped, Split
+from ipd_cli.choices import Split
+from ipd_cli.dataset.store import Skipped
 from ipd_cli.videos import is_video
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 from ipd_cli.charts import chart
 from ipd_cli.dataset.store import Dataset, Record
 from ipd_cli.drawing import contact_sheet, draw_people
-from ipd_cli.photos import open_photo, shrink
+from ipd_cli.photos import shrink
 from ipd_cli.streams import map_ahead
 
 CROWD = 40  # photos with more people share the histogram's last bar
@@ -54,5 +54,5 @@ def some_of(records: Sequence[Record], count: int) -> list[Record]:
 
 
 def tile(record: Record, leads: Sequence[int]) -> Image.Image:
-    image = shrink(open_photo(record.path, at_least=TILE).image, TILE)
+    image = shrink(record.open(at_least=TILE).image, TILE)
     return draw_people(image, record.size, record.boxes, leads, record.kind)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_cli import boxes as bx
-from ipd_cli.boxes import MAX_PEOPLE, SAME_PERSON_IOU, Boxes, Kind, Size
+from ipd_cli.boxes import MAX_PEOPLE, SAME_PERSON_IOU, Boxes, Size
+from ipd_cli.choices import Kind
 from ipd_cli.dataset.candidates import Label
 from ipd_cli.dataset.store import Record, Skipped
 from ipd_cli.errors import PhotoError

@@ -6,7 +6,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ipd_cli.dataset.store import MARKER
-from ipd_cli.files import filling, new_folder
+from ipd_cli.files import numbered
+from ipd_cli.folders import filling, require_empty
 
 log = logging.getLogger(__name__)
 
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 def staging(folder: Path) -> AbstractContextManager[Path]:
     """An empty folder to fill, which takes the place of `folder` if the block succeeds."""
     if not (folder / MARKER).is_file():
-        new_folder(folder, folder)
+        require_empty(folder)
     return filling(folder, _swap)
 
 
@@ -24,7 +25,8 @@ def _swap(staged: Path, folder: Path) -> None:
             (folder / MARKER).touch()  # it is the newest dataset again
             log.info("Nothing has changed since the last build.")
             return
-        earlier = folder.rename(new_folder(None, folder.with_name(f"{folder.name}.old")))
+        names = numbered(folder.with_name(f"{folder.name}.old"))
+        earlier = folder.rename(next(name for name in names if not name.exists()))
         log.info("The earlier version is kept as %s.", earlier.name)
     staged.rename(folder)
 

@@ -1,19 +1,21 @@
 """How a dataset is made. Flags override ./datasets.toml, which overrides the packaged one."""
 
 from dataclasses import dataclass, field, fields
+from os.path import expanduser
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ipd_cli.boxes import Kind
-from ipd_cli.dataset.store import Split
+from ipd_cli.choices import Kind, Split
 from ipd_cli.errors import UsageError
 from ipd_cli.schema import Strict, parse, read_toml
 
 PACKAGED = Path(__file__).with_name("datasets.toml")
 LOCAL = Path("datasets.toml")
 SOURCES = {"release", "images", "labels", "urls", "videos", "synthetic"}
+
+Place: TypeAlias = Annotated[Path, AfterValidator(lambda path: Path(expanduser(path)))]  # noqa: PTH111
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,11 @@ class Crawl(Strict):
 @dataclass(frozen=True)
 class Recipe(Strict):
     people: Kind
-    release: Path | None = None  # --from
-    images: Path | None = None
-    labels: Path | None = None
-    urls: Path | None = None
-    videos: Path | None = None
+    release: Place | None = None  # --from
+    images: Place | None = None
+    labels: Place | None = None
+    urls: Place | None = None
+    videos: Place | None = None
     synthetic: NonNegativeInt = 0  # how many pictures to draw
     detector: str | None = None
     min_people: PositiveInt = 2  # that the detector must find in an unlabelled photo

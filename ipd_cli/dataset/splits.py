@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ipd_cli.choices import Split
 from ipd_cli.dataset.likeness import Fingerprint, groups
-from ipd_cli.dataset.store import Skipped, Split
-from ipd_cli.files import digest_of
+from ipd_cli.dataset.store import Skipped
+from ipd_cli.digests import digest_of
 
 HELD_OUT: tuple[Split, ...] = ("val", "test")
 

@@ -1,5 +1,6 @@
 """A dataset on disk: dataset.json, photos.csv, people.csv, skipped.csv and images/."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field
@@ -8,13 +9,16 @@ from typing import Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
-from ipd_cli.boxes import Boxes, Flags, Kind, Size, as_boxes, sides
-from ipd_cli.errors import IpdError
-from ipd_cli.files import newest, write_json
+from ipd_cli.boxes import Boxes, Flags, Size, as_boxes, sides
+from ipd_cli.choices import Kind, Split
+from ipd_cli.digests import file_digest
+from ipd_cli.errors import IpdError, PhotoError
+from ipd_cli.files import write_json
+from ipd_cli.listing import newest
+from ipd_cli.photos import WORKING_SIDE, Photo, open_photo
 from ipd_cli.schema import parse_versioned, versioned
 from ipd_cli.tables import Row, read_table, write_table
 
-Split: TypeAlias = Literal["train", "val", "test"]
 Edition: TypeAlias = Literal["own", "official", "rebuilt"]  # of a set with published figures
 T = TypeVar("T")
 
@@ -24,7 +28,7 @@ MARKER = "dataset.json"
 SPLITS: tuple[Split, ...] = get_args(Split)
 CORNERS = ("x1", "y1", "x2", "y2")
 PEOPLE_COLUMNS = ("image", *CORNERS, "important", "split")
-PHOTO_COLUMNS = ("image", "width", "height", "sha256", "source")
+PHOTO_COLUMNS = ("image", "width", "height", "sha256", "phash", "source")
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Record:
     important: Flags | None  # None: unlabelled. All false: nobody stands out.
     split: Split
     source: str = ""
+    look: int = 0  # a perceptual hash, which survives retouching and saving again
 
     @property
     def targets(self) -> list[int]:
@@ -72,6 +77,16 @@ class Record:
     def contents(self) -> tuple[object, ...]:
         """All that a model or a metric can learn of this photo, as plain values."""
         return self.digest, self.kind, self.boxes.tolist(), self.important is None, self.targets
+
+    def check_unchanged(self) -> None:
+        if not self.path.is_file():
+            raise PhotoError(self.path, "missing from its dataset. Build that again")
+        if file_digest(self.path) != self.digest:
+            raise PhotoError(self.path, "changed since its boxes were made. Build its dataset anew")
+
+    def open(self, at_least: int = WORKING_SIDE) -> Photo:
+        self.check_unchanged()
+        return open_photo(self.path, at_least)
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +165,11 @@ def read_dataset(folder: Path) -> Dataset:
             raise row.error("split", "should be train, val or test")
         box = [row.number(corner) for corner in CORNERS]
         people[row.text("image")].append((box, row.flag("important"), row.text("split")))
+    if len(people) < len(photos):
+        raise IpdError(
+            f"{folder / 'people.csv'} has no rows for {min(photos.keys() - people.keys())}, as if "
+            "it were cut short. Restore it, or remove that photo from photos.csv too."
+        )
     records = [_record(folder, about.people, photos[name], rows) for name, rows in people.items()]
     return Dataset(folder, about, records)
 
@@ -168,6 +188,8 @@ def _record(folder: Path, kind: Kind, photo: Row, people: list[_Person]) -> Reco
         )
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise photo.error("image", "lies outside the dataset")
+    if not re.fullmatch("0x[0-9a-f]{16}", photo.text("phash")):
+        raise photo.error("phash", "is damaged; delete the dataset and build it again")
     return Record(
         name=name,
         path=folder / "images" / name,
@@ -178,6 +200,7 @@ def _record(folder: Path, kind: Kind, photo: Row, people: list[_Person]) -> Reco
         important=None if flags[0] is None else np.array(flags),
         split=splits[0],
         source=photo.text("source"),
+        look=int(photo.text("phash"), 16),
     )
 
 
@@ -194,7 +217,7 @@ def write_tables(
         for r in records
         for index, box in enumerate(r.boxes.tolist())
     )
-    photos = ((r.name, *r.size, r.digest, r.source) for r in records)
+    photos = ((r.name, *r.size, r.digest, f"{r.look:#018x}", r.source) for r in records)
     write_table(folder / "people.csv", PEOPLE_COLUMNS, people)
     write_table(folder / "photos.csv", PHOTO_COLUMNS, photos)
     write_table(folder / "skipped.csv", ("item", "reason", "what"), map(astuple, skipped))

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ipd_cli.boxes import as_boxes
+from ipd_cli.choices import Split
 from ipd_cli.dataset.candidates import Candidate
 from ipd_cli.dataset.likeness import Fingerprint, fingerprint
 from ipd_cli.dataset.placing import place
-from ipd_cli.dataset.store import Record, Skipped, Split
+from ipd_cli.dataset.store import Record, Skipped
 from ipd_cli.detection.cached import CachedDetector
+from ipd_cli.digests import file_digest
 from ipd_cli.errors import PhotoError
-from ipd_cli.files import file_digest
 from ipd_cli.photos import WORKING_SIDE, Photo, open_photo
 from ipd_cli.streams import batched, map_ahead
 
@@ -51,6 +52,7 @@ def survey(
                 important=None,
                 split="train",
                 source=candidate.source,
+                look=item.fingerprint.look,
             )
             yield from _labelled(item, record, min_people)
 

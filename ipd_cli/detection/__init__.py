@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from ipd_cli import __version__
-from ipd_cli.boxes import MAX_PEOPLE, Boxes, Kind, Size, as_boxes, clip, rescale, sides
+from ipd_cli.boxes import MAX_PEOPLE, Boxes, Size, as_boxes, clip, rescale, sides
+from ipd_cli.choices import Kind
+from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.errors import UsageError
-from ipd_cli.files import digest_of, file_digest
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ipd_cli.boxes import Boxes, Kind, as_boxes
+from ipd_cli.boxes import Boxes, as_boxes
 from ipd_cli.cache import Cache
+from ipd_cli.choices import Kind
 from ipd_cli.detection import Detector, detector_identity, find_people, load_detector
-from ipd_cli.files import digest_of
+from ipd_cli.digests import digest_of
 from ipd_cli.photos import Photo
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import torch
 from PIL import Image
 
-from ipd_cli.boxes import Boxes, Kind, as_boxes
+from ipd_cli.boxes import Boxes, as_boxes
+from ipd_cli.choices import Kind
 from ipd_cli.detection import wanted_classes
 from ipd_cli.devices import reduced_precision
 from ipd_cli.errors import IpdError

@@ -9,7 +9,8 @@ from PIL import Image
 from torch import Tensor
 from torchvision.ops import nms
 
-from ipd_cli.boxes import Boxes, Kind, Size, as_boxes, rescale
+from ipd_cli.boxes import Boxes, Size, as_boxes, rescale
+from ipd_cli.choices import Kind
 from ipd_cli.errors import UsageError
 from ipd_cli.model.backbone import Backbone, FeatureMap
 from ipd_cli.model.box_head import BoxHead

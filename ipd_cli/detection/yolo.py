@@ -9,8 +9,9 @@ from pathlib import Path
 import torch
 from PIL import Image
 
-from ipd_cli.boxes import Boxes, Kind, as_boxes
+from ipd_cli.boxes import Boxes, as_boxes
 from ipd_cli.cache import cache_folder
+from ipd_cli.choices import Kind
 from ipd_cli.detection import CHOICES, wanted_classes
 from ipd_cli.errors import IpdError, UsageError
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ipd_cli.boxes import SAME_PERSON_IOU, Scores, iou, match
-from ipd_cli.dataset.store import Dataset, Record, Split
+from ipd_cli.choices import Split
+from ipd_cli.dataset.store import Dataset, Record
 from ipd_cli.detection.cached import CachedDetector
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.baselines import BASELINES
 from ipd_cli.evaluation.metrics import Metrics, Targets, measure
 from ipd_cli.evaluation.subject import SubjectMetrics, measure_subject
-from ipd_cli.feature_maps import open_record
 from ipd_cli.model.checkpoint import Card, Model, seen_mark
 from ipd_cli.model.network import predict_logits
 from ipd_cli.progress import track
@@ -96,7 +96,7 @@ def _detected(
     records: Sequence[Record], detector: CachedDetector
 ) -> Iterator[tuple[Record, Targets]]:
     for batch in batched(
-        zip(records, map_ahead(open_record, records), strict=True), detector.photos_at_once
+        zip(records, map_ahead(Record.open, records), strict=True), detector.photos_at_once
     ):
         found = detector({record.digest: photo for record, photo in batch})
         for record, _ in batch:

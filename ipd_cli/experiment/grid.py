@@ -10,12 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ipd_cli.dataset.store import Dataset, Split
+from ipd_cli.choices import Split
+from ipd_cli.dataset.store import Dataset
+from ipd_cli.digests import digest_of
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.evaluate import evaluate
 from ipd_cli.evaluation.metrics import Metrics
 from ipd_cli.experiment.rows import Row
-from ipd_cli.files import digest_of, new_folder, write_json
+from ipd_cli.files import write_json
+from ipd_cli.folders import require_empty
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.progress import duration, track
@@ -35,8 +38,11 @@ log = logging.getLogger(__name__)
 
 def claim(folder: Path) -> None:
     """Tables and figures are written anew from the runs, so the folder must be an experiment's."""
-    if not (folder / MARKER).is_file():
-        write_json(new_folder(folder, folder) / MARKER, {"format": FORMAT})
+    if (marker := folder / MARKER).is_file():
+        parse_versioned(dict, marker.read_bytes(), FORMAT, marker)
+    else:
+        require_empty(folder)
+        write_json(marker, {"format": FORMAT})
 
 
 class Cell(NamedTuple):

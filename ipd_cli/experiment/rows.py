@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ipd_cli.boxes import Kind
+from ipd_cli.choices import Kind
 from ipd_cli.errors import UsageError
 from ipd_cli.training.config import Settings, read_settings
 

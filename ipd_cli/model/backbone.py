@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor
 
 from ipd_cli.devices import has_fast_bfloat16
-from ipd_cli.files import digest_of
+from ipd_cli.digests import digest_of
 from ipd_cli.hub import timm_weights
 from ipd_cli.model.config import NetworkConfig
 

@@ -7,7 +7,7 @@ person's centre and where that person's edges are. Lengths are in patches.
 import torch
 from torch import Tensor, nn
 
-from ipd_cli.boxes import Kind
+from ipd_cli.choices import Kind
 from ipd_cli.devices import reduced_precision
 from ipd_cli.model.backbone import CHANNELS, FeatureMap
 

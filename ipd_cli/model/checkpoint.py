@@ -1,22 +1,25 @@
 """model.safetensors: the trained weights, and a card that rebuilds and describes the model."""
 
-from dataclasses import dataclass, field
+import logging
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from ipd_cli.boxes import Kind
+from ipd_cli.choices import Kind
 from ipd_cli.errors import IpdError
-from ipd_cli.files import newest
+from ipd_cli.listing import newest
 from ipd_cli.model.calibration import Calibration
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.network import Point, new_network
-from ipd_cli.model.weights import load_weights
+from ipd_cli.model.weights import load_weights, save_weights
 
 FILENAME = "model.safetensors"
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
 RUNS = Path("runs")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Card:
     calibrations: dict[Kind, Calibration] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)  # preset, method, best epoch and so on
     seen: list[str] = field(default_factory=list)  # `seen_mark` of each photo learnt with labels
+    finished: bool = False  # whether its run went on to the last epoch
     notice: str = (
         "The terms of each origin apply to this model. For a model without them, run "
         "ipd build-dataset on photos of your own and then ipd train, without --init."
@@ -96,7 +100,23 @@ def find_model(name: str | Path) -> Path:
 
 
 def load_model(name: str | Path, device: torch.device) -> Model:
-    path = find_model(name)
+    model = _load(find_model(name), device)
+    if not model.card.finished:
+        log.warning(
+            "%s is only the best so far of an unfinished run. If that has stopped, finish it with "
+            "ipd train --resume.",
+            model.name,
+        )
+    return model
+
+
+def mark_finished(path: Path) -> None:
+    model = _load(path, torch.device("cpu"))
+    if not model.card.finished:
+        save_weights(path, replace(model.card, finished=True), model.network)
+
+
+def _load(path: Path, device: torch.device) -> Model:
     return Model(
         path, *load_weights(path, Card, lambda c, weights: new_network(c.network, device, weights))
     )

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ipd_cli.boxes import EXTERIOR, Boxes, Kind, clip, grow, rescale
+from ipd_cli.boxes import EXTERIOR, Boxes, clip, grow, rescale
+from ipd_cli.choices import Kind
 from ipd_cli.devices import reduced_precision
 from ipd_cli.hub import timm_weights
 from ipd_cli.model.batch import Batch, Sample

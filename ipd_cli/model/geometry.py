@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ipd_cli.boxes import Boxes, Kind, Size, centres, rescale, sides
+from ipd_cli.boxes import Boxes, Size, centres, rescale, sides
+from ipd_cli.choices import Kind
 
 FEATURES = 21
 

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ipd_cli.boxes import EXTERIOR, Boxes, Kind, Margins, Size, clip, grow, rescale
+from ipd_cli.boxes import EXTERIOR, Boxes, Margins, Size, clip, grow, rescale
+from ipd_cli.choices import Kind
 from ipd_cli.devices import reduced_precision
 from ipd_cli.model.backbone import CHANNELS, HEADS, PREFIX, FeatureMap
 from ipd_cli.model.batch import Batch, Sample

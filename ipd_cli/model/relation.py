@@ -2,6 +2,9 @@
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+CROWD = 128  # people in a photo
 
 
 class RelationBlock(nn.Module):
@@ -43,3 +46,20 @@ class RelationBlock(nn.Module):
         )
         bias = (self.pair.weight * layer.bias.view(self.heads, -1)).sum(dim=1)
         return nn.functional.linear(people, weight, bias).mT
+
+
+def crowds_apart(block: nn.Module, people: Tensor, scenes: Tensor, mask: Tensor) -> Tensor:
+    """The block's output, without padding every photo's N x N pairs to those of one crowd.
+
+    A crowd's pairs are also computed again for the gradient, so only one's are held at a time.
+    """
+    if mask.shape[1] <= CROWD:
+        return block(people, scenes, mask)
+    related, crowded = people.clone(), mask[:, CROWD:].any(dim=1)
+    few = ~crowded
+    related[few, :CROWD] = block(people[few, :CROWD], scenes[few], mask[few, :CROWD])
+    for photo in crowded.nonzero():
+        related[photo] = checkpoint(
+            block, people[photo], scenes[photo], mask[photo], use_reentrant=False
+        )
+    return related

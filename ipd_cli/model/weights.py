@@ -1,10 +1,12 @@
 """Weights and the card that describes them, in one safetensors file: loading runs no code."""
 
 import json
+import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
@@ -21,7 +23,9 @@ FORMAT = 1
 
 def save_weights(path: Path, card: object, network: nn.Module) -> None:
     weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
-    write_file(path, save(weights, {"ipd": json.dumps(versioned(card, FORMAT))}))
+    values = versioned(card, FORMAT)
+    values["crc32"] = _checksum(values, weights)
+    write_file(path, save(weights, {"ipd": json.dumps(values)}))
 
 
 def load_weights(
@@ -29,8 +33,22 @@ def load_weights(
 ) -> tuple[C, N]:
     try:
         with safe_open(path, "pt") as file:
-            card = parse_versioned(schema, (file.metadata() or {}).get("ipd", ""), FORMAT, path)
+            text = (file.metadata() or {}).get("ipd", "")
+            card = parse_versioned(schema, text, FORMAT, path)
             weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        values = json.loads(text)
+        if values.pop("crc32", None) != _checksum(values, weights):
+            raise SafetensorError
         return card, build(card, weights).eval()
     except (SafetensorError, RuntimeError) as error:
-        raise IpdError(f"{path} is damaged or was not written by ipd.") from error
+        raise IpdError(
+            f"{path} is damaged or was not written by ipd. Copy or train it again."
+        ) from error
+
+
+def _checksum(card: dict[str, Any], weights: dict[str, Tensor]) -> int:
+    """The format has none, and damaged weights would still give plausible scores."""
+    total = zlib.crc32(json.dumps(card).encode())
+    for name in sorted(weights):
+        total = zlib.crc32(weights[name].flatten().view(torch.uint8).numpy().data, total)
+    return total

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ipd_cli.boxes import Kind, Scores
+from ipd_cli.boxes import Scores
+from ipd_cli.choices import Kind
 from ipd_cli.dataset.store import About, Dataset, Record
 from ipd_cli.detection import DEFAULT_DETECTOR
 from ipd_cli.model.calibration import Calibration

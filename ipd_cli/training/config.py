@@ -6,14 +6,11 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from ipd_cli.choices import Method, Preset, Scorer
 from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.schema import Strict, parse, read_toml
 
-Method: TypeAlias = Literal[
-    "ranks", "supervised", "pseudo-label", "mean-teacher", "label-propagation"
-]
-Scorer: TypeAlias = Literal["softmax", "mean-teacher", "label-propagation"]
 Fraction: TypeAlias = Annotated[float, Field(ge=0, lt=1)]
 Settings: TypeAlias = dict[str, Any]
 
@@ -22,7 +19,7 @@ Settings: TypeAlias = dict[str, Any]
 class TrainConfig(Strict):
     """The defaults are the `fast` preset."""
 
-    preset: Literal["fast", "paper"] = "fast"
+    preset: Preset = "fast"
     network: NetworkConfig = field(default_factory=NetworkConfig)
     labelled_ratio: Annotated[float, Field(gt=0, le=1)] = 1.0
     seed: NonNegativeInt = 0

@@ -13,9 +13,9 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset as TorchDataset
 
 from ipd_cli.dataset.store import Dataset, Record
+from ipd_cli.digests import digest_of
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.evaluate import unseen
-from ipd_cli.files import digest_of
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.checkpoint import Card
 from ipd_cli.training.config import TrainConfig

@@ -9,7 +9,8 @@ import torch
 
 from ipd_cli.dataset.store import read_datasets
 from ipd_cli.errors import IpdError, UsageError
-from ipd_cli.files import new_folder, newest
+from ipd_cli.folders import new_folder
+from ipd_cli.listing import newest
 from ipd_cli.model.checkpoint import RUNS, load_model
 from ipd_cli.training import run
 from ipd_cli.training.config import PRESETS, Settings, make_config
@@ -48,7 +49,8 @@ def prepare_run(
     datasets = read_datasets(names)
     training = Training(config, datasets, device, init=parent)
     default = RUNS / f"{'+'.join(dataset.about.name for dataset in datasets)}-{config.method}"
-    folder = training.processes.agree_on(out if earlier and out else new_folder(out, default))
+    choose = training.processes.is_main and not earlier
+    folder = training.processes.agree_on(new_folder(out, default) if choose else out or default)
 
     photos = training.photos
     log.info(

@@ -1,6 +1,7 @@
 """A run on disk: its settings, its photos, its history and the state to resume from."""
 
 import pickle
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,7 +9,8 @@ from typing import Any, TypeAlias
 import torch
 
 from ipd_cli.errors import IpdError, UsageError
-from ipd_cli.files import new_folder, replacing, write_json
+from ipd_cli.files import clear_leftovers, replacing, write_json
+from ipd_cli.folders import require_empty
 from ipd_cli.schema import parse_versioned, versioned
 from ipd_cli.tables import read_table, write_table
 from ipd_cli.training.config import TrainConfig
@@ -65,15 +67,19 @@ def check_same(folder: Path, plan: Plan) -> None:
 def begin(folder: Path, plan: Plan, division: Division) -> None:
     check_same(folder, plan)
     if not (folder / MARKER).is_file():
-        new_folder(folder, folder)
+        require_empty(folder)
+    clear_leftovers(folder)
     write_json(folder / MARKER, versioned(plan, FORMAT))
-    rows = ((str(record.path), record.digest, role) for role, record in division.roles())
+    rows = ((str(record.path.resolve()), record.digest, role) for role, record in division.roles())
     write_table(folder / "photos.csv", ("image", "sha256", "role"), rows)
 
 
 def save_state(folder: Path, state: dict[str, Any]) -> None:
     with replacing(folder / "state.pt") as temporary, temporary.open("wb") as file:
-        torch.save(state, file)
+        try:
+            torch.save(state, file)
+        except RuntimeError as error:  # torch fails again as it closes the file on a full disk
+            raise error.__context__ or error from None
 
 
 def write_history(folder: Path, history: History) -> None:
@@ -84,8 +90,11 @@ def write_history(folder: Path, history: History) -> None:
 def load_state(folder: Path) -> dict[str, Any]:
     path = folder / "state.pt"
     try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():  # torch writes checksums, but does not read them
+                raise zipfile.BadZipFile
         return torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
+    except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
         raise IpdError(
             f"{path} is missing or damaged, so the run cannot go on. Its best model so far still "
             "works; to train further, start a new run."

@@ -16,11 +16,12 @@ from torch.utils.data import DataLoader
 from ipd_cli.boxes import Scores
 from ipd_cli.dataset.store import Dataset
 from ipd_cli.devices import out_of_memory_advice
+from ipd_cli.digests import digest_of
 from ipd_cli.errors import UsageError
 from ipd_cli.evaluation.metrics import mean_average_precision
-from ipd_cli.files import digest_of, locked
+from ipd_cli.folders import locked
 from ipd_cli.model.batch import Sample
-from ipd_cli.model.checkpoint import FILENAME, Model
+from ipd_cli.model.checkpoint import FILENAME, Model, mark_finished
 from ipd_cli.model.network import new_network, predict_logits
 from ipd_cli.model.weights import save_weights
 from ipd_cli.progress import duration, track
@@ -137,6 +138,7 @@ class Training:
                 self._train_from(done, folder, history)
             if main:
                 run.write_history(folder, history)
+                mark_finished(folder / FILENAME)
                 run.plot_history(folder, history)
         return history
 

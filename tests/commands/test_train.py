@@ -33,6 +33,7 @@ def test_the_example_config_changes_the_paper_preset():
     [
         ("learning_rat = 1", "bad.toml: learning_rat: there is no such setting"),
         ("[network]\nwidth = 7", "bad.toml: network: width must be a multiple of heads"),
+        ('preset = "C:\\Users"', "Put a Windows path in single quotes"),
         ("alpha = 0,99", "bad.toml is not valid TOML"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from safetensors.torch import save_file
 from ipd_cli.errors import IpdError
 from ipd_cli.model.checkpoint import BUNDLED, load_model
 from ipd_cli.model.weights import save_weights
+from tests.helpers import spoil
 
 CPU = torch.device("cpu")
 
@@ -32,6 +34,8 @@ def test_a_saved_model_rebuilds_itself():
     ("make", "message"),
     [
         (lambda path: path.write_bytes(BUNDLED.read_bytes()[:-10]), "damaged"),
+        (lambda path: spoil(shutil.copy(BUNDLED, path)), "damaged"),
+        (lambda path: torch.save({"pickled": print}, path), "not written by ipd"),
         (lambda path: save_file({}, path), "not written by ipd"),
         (lambda path: save_file({}, path, {"ipd": json.dumps({"format": 99})}), "newer release"),
         (lambda path: None, "There is no model"),

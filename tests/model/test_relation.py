@@ -2,7 +2,7 @@ import json
 
 import torch
 
-from ipd_cli.model.relation import RelationBlock
+from ipd_cli.model.relation import CROWD, RelationBlock, crowds_apart
 
 LAYERS = {"key": "K", "query": "Q", "value": "V", "pair": "P", "event": "G"}
 
@@ -30,3 +30,19 @@ def test_all_that_people_send_is_collected_and_padding_takes_no_part():
     collected = (block(people, scene, mask) - people)[0]
     torch.testing.assert_close(collected[:3].sum(0), block.value(people[0, :3]).sum(0))
     assert not collected[3:].any()
+
+
+def test_crowds_give_the_same_output_and_gradient_without_padding_the_other_photos():
+    torch.manual_seed(0)
+    block, people, scenes = RelationBlock(8, 2), torch.randn(4, 3 * CROWD, 8), torch.randn(4, 8)
+    mask = torch.arange(3 * CROWD) < torch.tensor([[2], [3 * CROWD], [CROWD], [CROWD + 1]])
+
+    def with_gradient(related):
+        loss = related[mask].square().mean()
+        return related[mask], torch.autograd.grad(loss, list(block.parameters()))
+
+    expected, shapes = with_gradient(block(people, scenes, mask)), set()
+    block.register_forward_pre_hook(lambda _, inputs: shapes.add(inputs[0].shape[:2]))
+    torch.testing.assert_close(with_gradient(crowds_apart(block, people, scenes, mask)), expected)
+    assert shapes == {(2, CROWD), (1, 3 * CROWD)}
+    assert crowds_apart(block, people[1:2], scenes[1:2], mask[1:2]).isfinite().all()

@@ -9,7 +9,7 @@ import torch
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.evaluate import evaluate
 from ipd_cli.experiment.rows import ROWS
-from ipd_cli.files import new_folder
+from ipd_cli.folders import new_folder
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.training.data import divide
 from ipd_cli.training.engine import Learner, step_losses

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ipd_cli.boxes import Kind
+from ipd_cli.choices import Kind
 from ipd_cli.dataset.candidates import Label, Labels
 from ipd_cli.dataset.formats.coco import read_coco, write_coco
 from ipd_cli.dataset.formats.people_csv import read_people_csv

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from ipd_cli.boxes import Kind
+from ipd_cli.choices import Kind
 from ipd_cli.errors import IpdError
 
 K = TypeVar("K")

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ipd_cli.boxes import Kind, as_boxes, from_xywh, to_xywh
+import numpy as np
+
+from ipd_cli.boxes import as_boxes, from_xywh, sides, to_xywh
+from ipd_cli.choices import Kind, Split
 from ipd_cli.dataset.candidates import Label, Labels, label_of
 from ipd_cli.dataset.formats.classes import CLASS_NAME, people_classes
-from ipd_cli.dataset.store import Dataset, Skipped, Split
+from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
 from ipd_cli.files import link_or_copy, write_json
 from ipd_cli.schema import parse
@@ -63,8 +66,7 @@ def read_coco(path: Path, kind: Kind) -> Labels:
     for annotation in file.annotations:
         if str(annotation.category_id) in classes and not annotation.iscrowd:
             people[str(annotation.image_id)].append(annotation)
-    if max((max(person.bbox) for rows in people.values() for person in rows), default=2) < 2:
-        raise IpdError(f"{path}: the boxes look like fractions of the photo. COCO's are in pixels.")
+    _check_box_convention(path, file.images, people)
 
     labels = Labels(folder=path.parent / "images")
     for image in file.images:
@@ -84,6 +86,25 @@ def read_coco(path: Path, kind: Kind) -> Labels:
         Skipped(f"{path}, image_id {key}", "not among its images", "row") for key in people
     ]
     return labels
+
+
+def _check_box_convention(
+    path: Path, images: list[_Image], people: dict[str, list[_Annotation]]
+) -> None:
+    pairs = [(person, image) for image in images for person in people.get(str(image.id), [])]
+    if not pairs:
+        return
+    rects = as_boxes([person.bbox for person, _ in pairs])
+    if rects.max() < 2:
+        raise IpdError(f"{path}: the boxes look like fractions of the photo. COCO's are in pixels.")
+    edges = np.array([(image.width, image.height) for _, image in pairs]) * 1.01
+    fit_as_corners = (sides(rects) > 0).all() and (rects[:, 2:] <= edges).all()
+    overhanging = (from_xywh(rects)[:, 2:] > edges).any(axis=1)
+    if fit_as_corners and overhanging.mean() > 0.2:
+        raise IpdError(
+            f"{path}: the boxes of {pairs[overhanging.argmax()][1].file_name} leave the photo, as "
+            "if they were x1, y1, x2, y2. COCO's are left, top, width, height."
+        )
 
 
 def write_coco(dataset: Dataset, folder: Path) -> None:

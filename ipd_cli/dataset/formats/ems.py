@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ipd_cli.choices import Split
 from ipd_cli.dataset.candidates import Label, Labels
-from ipd_cli.dataset.store import Skipped, Split
+from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
 
 # Held-out parts come first, so that a photo listed twice is never trained on.

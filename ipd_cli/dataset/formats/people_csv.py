@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ipd_cli.boxes import as_boxes, sides
+from ipd_cli.choices import Split
 from ipd_cli.dataset.candidates import Label, Labels, label_of
-from ipd_cli.dataset.store import CORNERS, Skipped, Split
+from ipd_cli.dataset.store import CORNERS, Skipped
 from ipd_cli.errors import IpdError
 from ipd_cli.tables import CellError, Row, Table, read_table
 

@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from ipd_cli.boxes import Kind, from_cxcywh, rescale, to_cxcywh
+from ipd_cli.boxes import from_cxcywh, rescale, to_cxcywh
+from ipd_cli.choices import Kind, Split
 from ipd_cli.dataset.candidates import Label, Labels
 from ipd_cli.dataset.formats.classes import CLASS_NAME, people_classes
-from ipd_cli.dataset.store import Dataset, Skipped, Split
+from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.files import files_under, link_or_copy, numbered
+from ipd_cli.files import link_or_copy, numbered
+from ipd_cli.listing import files_under
 from ipd_cli.photos import is_photo
 from ipd_cli.schema import parse
 from ipd_cli.tables import read_text

@@ -5,8 +5,9 @@ import zipfile
 import zlib
 from pathlib import Path, PureWindowsPath
 
+from ipd_cli.digests import digest_of
 from ipd_cli.errors import IpdError
-from ipd_cli.files import digest_of, filling, output_folder
+from ipd_cli.folders import filling, output_folder
 from ipd_cli.progress import track
 
 MAX_GIGABYTES = 200  # unpacked

@@ -12,7 +12,9 @@ from ipd_cli.dataset.candidates import Candidate, Label, Labels
 from ipd_cli.dataset.recipes import Crawl
 from ipd_cli.dataset.sources.web import Client, FetchError
 from ipd_cli.dataset.store import Skipped
-from ipd_cli.files import digest_of, output_folder, write_file, write_json
+from ipd_cli.digests import digest_of
+from ipd_cli.files import write_file, write_json
+from ipd_cli.folders import output_folder
 from ipd_cli.photos import suffix_for
 from ipd_cli.progress import track
 

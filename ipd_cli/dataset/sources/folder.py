@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ipd_cli.dataset.candidates import Candidate
 from ipd_cli.errors import IpdError
-from ipd_cli.files import files_under
+from ipd_cli.listing import files_under
 from ipd_cli.photos import is_photo
 
 

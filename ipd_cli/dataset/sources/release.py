@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ipd_cli.boxes import Kind
+from ipd_cli.choices import Kind
 from ipd_cli.dataset.candidates import Candidate
 from ipd_cli.dataset.formats.ems import read_ems
 from ipd_cli.dataset.formats.ms import read_ms
@@ -14,7 +14,7 @@ from ipd_cli.dataset.sources.archive import unpack
 from ipd_cli.dataset.sources.folder import from_folder
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.files import files_under
+from ipd_cli.listing import files_under
 
 EXTENDED: dict[str, Kind] = {"MSexpand_DSFD.npy": "faces", "ENCAA.npy": "bodies"}
 ORIGINAL = "annotations.mat"

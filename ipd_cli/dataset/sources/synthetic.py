@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw
 
 from ipd_cli.boxes import as_boxes
 from ipd_cli.dataset.candidates import Candidate, Label
+from ipd_cli.photos import as_jpeg
 
 WIDTH, HEIGHT = 640, 360
 SLOTS = 8
@@ -37,7 +38,7 @@ def synthetic_photos(count: int, seed: int, folder: Path) -> Iterator[Candidate]
         random = Random(f"{seed}-{number}")
         figures, lead = _cast(random)
         name = f"synthetic-{number:04}.jpg"
-        _draw(figures, random).save(folder / name, quality=90)
+        (folder / name).write_bytes(as_jpeg(_draw(figures, random)))
         heads = [(f.x - f.radius, f.y - f.radius, f.x + f.radius, f.y + f.radius) for f in figures]
         labelled = random.random() >= UNLABELLED_SHARE
         important = np.arange(len(figures)) == lead if labelled else None

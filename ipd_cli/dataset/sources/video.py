@@ -7,8 +7,10 @@ import numpy as np
 
 from ipd_cli.dataset.candidates import Candidate
 from ipd_cli.dataset.store import Skipped
+from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.errors import IpdError, PhotoError
-from ipd_cli.files import digest_of, file_digest, files_under, filling, output_folder
+from ipd_cli.folders import filling, output_folder
+from ipd_cli.listing import files_under
 from ipd_cli.photos import as_jpeg
 from ipd_cli.progress import track
 from ipd_cli.videos import Frame, is_video, read_frames

@@ -119,3 +119,8 @@ def test_yolo_as_roboflow_writes_it():
 
 def test_a_file_of_important_people_alone_leaves_the_others_to_the_detector():
     assert read_labels(coco_file([{}], ["important"]), "bodies").photos["a.jpg"].leads_only
+
+
+def test_coco_boxes_that_are_corners_are_caught():
+    with pytest.raises(IpdError, match="as if they were x1, y1, x2, y2"):
+        read_labels(coco_file([{"bbox": [10, 20, 30, 40]}, {"bbox": [70, 20, 99, 60]}]), "bodies")

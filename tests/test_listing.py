@@ -1,0 +1,25 @@
+from pathlib import Path
+
+from ipd_cli.listing import files_under
+from tests.helpers import write
+
+
+def test_system_litter_and_our_own_output_are_not_listed():
+    litter = "._b.JPG", "__MACOSX/b.JPG", ".thumbs/a.jpg"
+    output = "done/results.jsonl", "done/results.csv", "done/crops/b.JPG"
+    for name in ("b.JPG", "sub/a.jpg", *litter, *output):
+        write(f"shoot/{name}", "")
+    assert list(files_under(Path("shoot"))) == [Path("shoot/b.JPG"), Path("shoot/sub/a.jpg")]
+
+
+def test_a_linked_folder_is_followed_once_and_never_in_a_circle():
+    write("shoot/day-1/a.jpg", "")
+    write("card/b.jpg", "")
+    links = {"day-2": "../card", "day-3": "../card", "latest": "day-1", "up": ".."}
+    for name, target in links.items():
+        Path("shoot", name).symlink_to(target)
+    Path("card/back").symlink_to("../shoot")
+    assert list(files_under(Path("shoot"))) == [
+        Path("shoot/day-1/a.jpg"),
+        Path("shoot/day-2/b.jpg"),
+    ]
