@@ -2,6 +2,7 @@ import csv
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ipd_cli.boxes import as_boxes
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.training import train
 from ipd_cli.training.config import PRESETS, TrainConfig
 
 ASSETS = Path(find_spec("ultralytics").origin).with_name("assets")
@@ -102,6 +104,15 @@ def read_csv(path):
 def files_in(folder):
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
     return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+
+def ctrl_c_in_the_second_epoch():
+    def interrupted(learner, steps, epoch, original=train.train_epoch):
+        if epoch:
+            raise KeyboardInterrupt
+        return original(learner, steps, epoch)
+
+    return patch.object(train, "train_epoch", interrupted)
 
 
 def padded(rows, dtype=torch.float32, padding=0):

@@ -15,6 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 
 from ipd_cli import progress
+from ipd_cli.progress import duration
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -87,8 +88,9 @@ def _bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[
             bar.advance(task.id)
             if bar.disable and bar.get_time() - spoken > QUIET_SECONDS:
                 spoken = bar.get_time()
-                left = f" of {total}, {TimeRemainingColumn().render(task)} left" if total else ""
-                say(f"{description}: {task.completed:.0f}{left}")
+                of = f" of {total}" if total else ""
+                left = f", {duration(task.time_remaining)} left" if task.time_remaining else ""
+                say(f"{description}: {task.completed:.0f}{of}{left}")
 
 
 @contextmanager

@@ -7,8 +7,7 @@ import pytest
 from PIL import Image
 
 from ipd_cli.dataset.store import read_dataset
-from ipd_cli.training import train
-from tests.helpers import QUICK_TOML, blotches, save, spoil, write
+from tests.helpers import QUICK_TOML, blotches, ctrl_c_in_the_second_epoch, save, spoil, write
 
 TRAIN = "train", "--config", "quick.toml"
 BUILD = "build-dataset", "set", "--images", "photos", "--labels", "people.csv", "--people", "faces"
@@ -122,14 +121,8 @@ def test_a_format_from_a_newer_release_is_refused(ipd, own_copy, file, command):
     assert "newer release (format 2). Upgrade" in ipd(*command.split(), code=1).err
 
 
-def test_an_unfinished_run_is_called_so_until_it_is_finished(ipd, own_copy, monkeypatch):
-    def interrupted(learner, steps, epoch, original=train.train_epoch):
-        if epoch:
-            raise KeyboardInterrupt
-        return original(learner, steps, epoch)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(train, "train_epoch", interrupted)
+def test_an_unfinished_run_is_called_so_until_it_is_finished(ipd, own_copy):
+    with ctrl_c_in_the_second_epoch():
         ipd(*TRAIN, code=130)
     outcome = ipd("eval", "--json")
     assert "unfinished run" in outcome.err

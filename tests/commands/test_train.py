@@ -7,7 +7,7 @@ import torch
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.training import train
 from ipd_cli.training.config import make_config, read_settings
-from tests.helpers import QUICK_TOML, read_csv, write
+from tests.helpers import QUICK_TOML, ctrl_c_in_the_second_epoch, read_csv, write
 
 
 @pytest.fixture
@@ -47,14 +47,8 @@ def test_ablations_go_only_with_ranks(ipd, quick):
     )
 
 
-def test_ctrl_c_says_how_to_resume_and_resuming_keeps_the_settings(ipd, quick, monkeypatch):
-    def interrupted(learner, steps, epoch, original=train.train_epoch):
-        if epoch:
-            raise KeyboardInterrupt
-        return original(learner, steps, epoch)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(train, "train_epoch", interrupted)
+def test_ctrl_c_says_how_to_resume_and_resuming_keeps_the_settings(ipd, quick):
+    with ctrl_c_in_the_second_epoch():
         assert "ipd train --resume --out runs/demo-ranks" in ipd(*quick, code=130).err
     assert "already holds files" in ipd(*quick, "--out", "runs/demo-ranks", code=1).err
     assert "started with seed = 0, not 1" in ipd("train", "--resume", "--seed", 1, code=2).err
