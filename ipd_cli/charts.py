@@ -9,7 +9,7 @@ from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ipd_cli.files import replacing
+from ipd_cli.files import superseding
 
 _OKABE_ITO = [
     "#0072B2",
@@ -41,5 +41,5 @@ def chart(path: Path, title: str, panels: int = 1) -> Iterator[list[Axes]]:
         figure = Figure(figsize=(2 + 4.5 * panels, 4.2), layout="constrained")
         figure.suptitle(title)
         yield list(figure.subplots(1, panels, squeeze=False)[0])
-        with replacing(path) as temporary:
+        with superseding(path) as temporary:
             figure.savefig(temporary, dpi=140)

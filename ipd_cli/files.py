@@ -99,6 +99,11 @@ def superseding(path: Path) -> Iterator[Path]:
             log.info("The earlier %s is kept as %s.", path.name, kept)
 
 
+def supersede(path: Path, content: bytes) -> None:
+    with superseding(path) as temporary:
+        temporary.write_bytes(content)
+
+
 def _same_content(one: Path, other: Path) -> bool:
     return one.is_file() and filecmp.cmp(one, other, shallow=False)
 

@@ -16,6 +16,7 @@ from ipd_cli.errors import PhotoError
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)", re.I)
+RAW_SUFFIXES = re.compile(r"\.(cr[23]|nef|nrw|arw|dng|orf|raf|rw2|pef)", re.I)
 MAX_PIXELS = 256_000_000
 LARGE_PIXELS = 64_000_000  # above this, threads take turns, so that memory does not grow with cores
 WORKING_SIDE = 1500  # enough for the networks and for a picture on a screen
@@ -52,6 +53,8 @@ class Photo:
 
 def open_photo(path: Path, at_least: int | None = WORKING_SIDE) -> Photo:
     """Decode a photo, reduced as far as keeps its long side `at_least` that many pixels."""
+    if RAW_SUFFIXES.fullmatch(path.suffix):  # many would open as a TIFF of their own thumbnail
+        raise PhotoError(path, "a camera RAW file; export it as JPEG first")
     try:
         with Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:

@@ -1,6 +1,7 @@
 """What `ipd` says of a photo."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -38,6 +39,16 @@ class Prediction:
         )
         confidence = None if verdict.confidence is None else round(verdict.confidence, 4)
         return cls(*size, kind, verdict.leads > 0, confidence, people)
+
+    def with_leads(self, indices: Collection[int]) -> Self:
+        """As somebody has corrected it, so without doubt."""
+        people = [
+            replace(person, important=person.index in indices, score=float(person.index in indices))
+            for person in self.people
+        ]
+        people.sort(key=lambda person: -person.score)
+        found = bool(indices)
+        return replace(self, has_subject=found, confidence=float(found), people=tuple(people))
 
     @property
     def size(self) -> Size:

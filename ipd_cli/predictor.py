@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,7 +18,7 @@ from ipd_cli.detection.on_map import MapDetector, people_on
 from ipd_cli.devices import choose_device
 from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.drawing import draw_prediction
-from ipd_cli.errors import PhotoError
+from ipd_cli.errors import PhotoError, UsageError
 from ipd_cli.framing import frame
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.checkpoint import load_model
@@ -45,6 +45,8 @@ class Predictor:
         detector: str | None = None,
         device: str = "auto",
     ) -> None:
+        if people not in (None, *get_args(Kind)):
+            raise UsageError(f"people should be faces or bodies, not {people!r}.")
         self.device = choose_device(device)
         self.model = load_model(model, self.device)
         known = self.model.card.calibrations
@@ -77,7 +79,12 @@ class Predictor:
     @staticmethod
     def crop(photo: PhotoLike, prediction: Prediction, ratio: float = 1) -> Image.Image:
         """A full-resolution crop on the lead or the pair, `ratio` times as wide as it is high."""
-        return _as_photo(photo, at_least=None).image.crop(frame(prediction, ratio))
+        if not (isinstance(ratio, int | float | np.number) and 0.01 <= ratio <= 100):
+            raise UsageError(f"ratio should be a number such as 4 / 5, not {ratio!r}.")
+        image = _as_photo(photo, at_least=None).image
+        if image.size != prediction.size:
+            raise PhotoError("The photo", "it has another size than the prediction was made for")
+        return image.crop(frame(prediction, ratio))
 
     @cached_property
     def identity(self) -> str:
@@ -111,7 +118,11 @@ def _as_photo(photo: PhotoLike, at_least: int | None = WORKING_SIDE) -> Photo:
         photo = Image.fromarray(photo)
     if isinstance(photo, Image.Image):
         return photo_from_image(photo, at_least)
-    return photo if isinstance(photo, Photo) else open_photo(Path(photo), at_least)
+    if isinstance(photo, str | os.PathLike):
+        return open_photo(Path(photo), at_least)
+    if not isinstance(photo, Photo):
+        raise UsageError(f"A photo is one path, PIL image or array, not a {type(photo).__name__}.")
+    return photo
 
 
 def _checked(values: ArrayLike, size: Size) -> Boxes:

@@ -23,8 +23,9 @@ HEADER_WITHIN = 20  # lines; a title or notes may stand above the header
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-_YES = {"1", "1.0", "1,0", "true", "yes", "y", "x"}
-_NO = {"0", "0.0", "0,0", "false", "no", "n"}
+# Spreadsheets write TRUE and FALSE in their own language.
+_YES = {"1", "1.0", "1,0", "true", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar"}
+_NO = {"0", "0.0", "0,0", "false", "no", "n", "falsch", "faux", "falso", "onwaar"}
 
 
 class MissingHeaderError(IpdError):
@@ -89,7 +90,8 @@ def read_text(path: Path) -> str:
 
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise IpdError(f"{path} is over the limit of 1 GB for text. Is it the right file?")
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    content = path.read_bytes() or b"\n"  # the library complains of an empty file
+    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:

@@ -44,7 +44,8 @@ def test_photos_under_a_memory_cap():
     png_header("photos/bomb.png", 60000, 60000)
     save(blotches(1), "photos/crowd.jpg")
     rows = [f"{path.name},5,5,50,50" for path in Path("photos").iterdir()]
-    write("people.csv", "\n".join(["image,x1,y1,x2,y2", *rows, *["crowd.jpg,5,5,50,50"] * 2000]))
+    rows += [f"crowd.jpg,{number / 100},6,50,50" for number in range(2000)]
+    write("people.csv", "\n".join(["image,x1,y1,x2,y2", *rows]))
     outcome = build_under_a_cap("--images=photos", "--labels=people.csv")
     assert outcome.stderr.splitlines()[1:-1] == [
         "  bomb.png: over the limit of 256 megapixels",

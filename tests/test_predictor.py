@@ -5,7 +5,7 @@ import pillow_heif
 import pytest
 from PIL import ExifTags, Image
 
-from ipd_cli import PhotoError, Predictor
+from ipd_cli import IpdError, PhotoError, Predictor
 from ipd_cli.boxes import iou
 from tests.helpers import STREET, TWO_FACES, TWO_MEN, save
 
@@ -97,3 +97,18 @@ def test_given_boxes_come_back_as_they_were_with_their_index(predictor):
 def test_bad_input_is_named(predictor, photo, boxes, message):
     with pytest.raises(PhotoError, match=message):
         predictor(photo, boxes)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda predictor, _: predictor([TWO_MEN]), "not a list"),
+        (lambda predictor, found: predictor.crop(TWO_MEN, found, "4:5"), "should be a number"),
+        (lambda predictor, found: predictor.crop(Image.new("L", (9, 9)), found), "another size"),
+        (lambda *_: Predictor(people="face"), "faces or bodies"),
+        (lambda predictor, _: predictor("a.NEF"), "export it as JPEG"),
+    ],
+)
+def test_a_wrong_call_is_named(predictor, call, message):
+    with pytest.raises(IpdError, match=message):
+        call(predictor, predictor(TWO_MEN, TWO_FACES))

@@ -11,7 +11,7 @@ from ipd_cli.annotation.film import write_film
 from ipd_cli.annotation.inputs import Input
 from ipd_cli.annotation.memory import Memory, Timeline
 from ipd_cli.dataset.candidates import Label
-from ipd_cli.dataset.placing import upright_boxes
+from ipd_cli.dataset.placing import check_photo, upright_boxes
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.errors import PhotoError
@@ -23,6 +23,7 @@ from ipd_cli.progress import track
 from ipd_cli.streams import map_ahead
 from ipd_cli.videos import is_video, read_frames
 
+JPEG = ".jpg", ".jpeg"
 PREVIEW_SIDE = 900
 ABANDONED_AFTER = 86400  # seconds; a younger temporary file may be another command's
 
@@ -36,6 +37,7 @@ class Options:
     previews: bool = False  # unmarked, for the report
     every: float = 0.5  # seconds between a video's frames
     boxes: Mapping[str, Label | Skipped] = field(default_factory=dict)
+    keep_leads: bool = False  # where the boxes are labelled, that stands in place of the ranking
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class Result:
     digest: str = ""
     reused: bool = False
     files: dict[str, Path] = field(default_factory=dict)  # picture, crop and preview
+
+    @property
+    def renamed(self) -> bool:
+        """Whether a different file had the name of its picture or crop."""
+        usual = Path(_named(self.input, *JPEG)).name
+        return any(path.name != usual for use, path in self.files.items() if use != "preview")
 
     def as_dict(self) -> dict[str, Any]:
         answer = self.prediction.as_dict() if self.prediction else {"error": self.error}
@@ -80,14 +88,21 @@ class Annotator:
                 ranked = map(partial(_attempt, self._rank), read)
                 yield from (job.result for job in map_ahead(partial(_attempt, self._write), ranked))
 
-    def _read(self, job: _Job) -> _Job:
-        source = job.result.input
+    def _label(self, source: Input) -> Label:
         label = self.options.boxes.get(source.name, Label())
         if isinstance(label, Skipped):
             raise PhotoError(source.path, label.reason)
-        digest = _digest(source.path)
-        boxes = None if label.boxes is None else (label.boxes.tolist(), label.canvas)
-        key = digest_of(digest, self.predictor.identity, boxes)
+        return label
+
+    def _kept_leads(self, label: Label) -> list[int] | None:
+        if label.important is None or not self.options.keep_leads:
+            return None
+        return label.important.nonzero()[0].tolist()
+
+    def _read(self, job: _Job) -> _Job:
+        label, digest = self._label(job.result.input), _digest(job.result.input.path)
+        boxes = None if label.boxes is None else (label.boxes.tolist(), label.canvas, label.stamp)
+        key = digest_of(digest, self.predictor.identity, boxes, self._kept_leads(label))
         result = replace(job.result, digest=digest)
         if timeline := self.memory.recall(key):
             result = replace(result, prediction=timeline[0][1], reused=True)
@@ -98,13 +113,11 @@ class Annotator:
     def _rank(self, job: _Job) -> _Job:
         if job.result.reused:
             return job
-        photo, label = job.photo(), self.options.boxes.get(job.result.input.name)
-        boxes = (
-            upright_boxes(label, photo.size, photo.orientation)
-            if isinstance(label, Label)
-            else None
-        )
-        prediction = self.predictor(photo, boxes)
+        photo, label = job.photo(), self._label(job.result.input)
+        check_photo(label, job.result.digest, photo)
+        prediction = self.predictor(photo, upright_boxes(label, photo.size, photo.orientation))
+        if (leads := self._kept_leads(label)) is not None:
+            prediction = prediction.with_leads(leads)
         self.memory.remember(job.key, [(0, prediction)])
         return replace(job, result=replace(job.result, prediction=prediction))
 
@@ -133,7 +146,7 @@ class Annotator:
         return replace(job, result=replace(job.result, files=files))
 
     def _jpeg(self, job: _Job, folder: str, setting: float, make: Callable[[], bytes]) -> Path:
-        target = self.options.out / folder / _named(job.result.input, ".jpg", ".jpeg")
+        target = self.options.out / folder / _named(job.result.input, *JPEG)
         key = digest_of(job.key, setting)
         return self.memory.output(key, target, lambda path: write_new(path, make()))
 

@@ -22,7 +22,7 @@ class Input:
 class Shoot:
     root: Path  # the deepest folder that holds everything named
     inputs: list[Input]
-    others: int  # files that are neither photos nor videos
+    others: set[Path]  # files that are neither photos nor videos
 
 
 def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
@@ -53,7 +53,7 @@ def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
     # Windows paths on several drives share nothing, and their names start with the drive's letter.
     names = ("/".join(place.parts[len(shared) :]).replace(":\\", "") for place in found)
     inputs = list(map(Input, found.values(), names))
-    return Shoot(Path(*shared), inputs, len(others))
+    return Shoot(Path(*shared), inputs, others)
 
 
 def _expand(argument: Path, out: Path) -> Iterator[Path]:

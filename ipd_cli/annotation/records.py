@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from ipd_cli.annotation.annotator import Result
 from ipd_cli.dataset.store import CORNERS
@@ -19,6 +20,8 @@ COLUMNS = (
     "important",
     *CORNERS,
     "error",
+    "picture",
+    "crop",
 )
 
 
@@ -31,13 +34,14 @@ def recorded(results: Iterable[Result], out: Path) -> Iterator[Result]:
     ):
         for result in results:
             print(json.dumps(result.as_dict()), file=lines)
-            write_rows([row.get(column) for column in COLUMNS] for row in _rows(result))
+            write_rows([row.get(column) for column in COLUMNS] for row in _rows(result, out))
             yield result
 
 
-def _rows(result: Result) -> list[dict[str, object]]:
+def _rows(result: Result, out: Path) -> list[dict[str, object]]:
     """One for each person, or one for the photo if it has none."""
-    photo = result.as_dict()
+    files = {use: path.relative_to(out).as_posix() for use, path in result.files.items()}
+    photo: dict[str, Any] = result.as_dict() | files
     people = enumerate(photo.get("people", ()), 1)
     rows = [photo | p | dict(zip(CORNERS, p["box"], strict=True), rank=rank) for rank, p in people]
     return rows or [photo]

@@ -8,7 +8,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ipd_cli.annotation.annotator import Result
+from ipd_cli.dataset.stamp import Stamp, look_of
 from ipd_cli.files import superseding
+from ipd_cli.photos import open_photo
 from ipd_cli.prediction import Prediction
 from ipd_cli.predictor import Predictor
 
@@ -38,7 +40,8 @@ def reported(
     from jinja2 import Environment, PackageLoader
 
     images = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
-    build = "ipd", "build-dataset", "mine", "--images", str(images), "--labels", "corrections.csv"
+    name = f"{root.name.lstrip('-.')}-checked".lstrip("-")
+    build = "ipd", "build-dataset", name, "--images", str(images), "--labels", "corrections.csv"
     template = Environment(loader=PackageLoader(__package__, "page"), autoescape=True).get_template(
         FILENAME
     )
@@ -55,10 +58,13 @@ def reported(
 
 
 def _entry(result: Result, prediction: Prediction, out: Path) -> dict[str, Any]:
+    preview = result.files["preview"]
+    look = look_of(open_photo(preview, at_least=100).image)
     return {
         "name": result.input.name,
         "id": f"{prediction.kind}-{result.digest[:20]}",
-        "preview": quote(os.fsencode(result.files["preview"].relative_to(out).as_posix())),
+        "preview": quote(os.fsencode(preview.relative_to(out).as_posix())),
+        "stamp": str(Stamp(prediction.size, look, result.digest)),
         "size": prediction.size,
         "boxes": [person.box for person in prediction.people],
         "leads": len(prediction.leads),

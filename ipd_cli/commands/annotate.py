@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Exit, Option
 
 from ipd_cli.commands import options
-from ipd_cli.commands.console import say
+from ipd_cli.commands.console import plural, say
 from ipd_cli.errors import UsageError
 
 
@@ -36,6 +36,9 @@ def run(
     boxes: Annotated[
         Path | None, Option(metavar="FILE", help="Your own boxes: a CSV of image,x1,y1,x2,y2.")
     ] = None,
+    keep_leads: Annotated[
+        bool, Option("--keep-leads", help="Take the leads from --boxes, where it marks them.")
+    ] = False,
     crop: Annotated[
         float | None, Option(metavar="W:H", parser=parse_ratio, help="Also crop on the lead.")
     ] = None,
@@ -53,8 +56,18 @@ def run(
 ) -> None:
     """Find the people in photos or videos, rank them, and draw the result."""
     from ipd_cli.annotation.inputs import find_inputs
+    from ipd_cli.videos import is_video
 
+    if keep_leads and not boxes:
+        raise UsageError("--keep-leads goes only with --boxes.")
     shoot = find_inputs(paths, out)
+    videos = sum(is_video(one.path) for one in shoot.inputs)
+    if videos and (crop or report):
+        say(
+            f"--crop and --report are for photos, and leave out {plural(videos, 'video')}.",
+            "yellow",
+        )
+    report = report and videos < len(shoot.inputs)
 
     from ipd_cli.annotation.annotator import Annotator, Options
     from ipd_cli.annotation.given_boxes import given_boxes
@@ -69,7 +82,8 @@ def run(
     given = given_boxes(boxes, predictor.kind, shoot.inputs) if boxes else {}
     introduce(predictor, len(given), len(shoot.inputs))
 
-    annotator = Annotator(predictor, Options(out, not no_draw, size, crop, report, every, given))
+    wanted = Options(out, not no_draw, size, crop, report, every, given, keep_leads)
+    annotator = Annotator(predictor, wanted)
     results = recorded(annotator(shoot.inputs), out)
     if report:
         results = reported(results, out, shoot.root, predictor)

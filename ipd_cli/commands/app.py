@@ -23,6 +23,8 @@ from ipd_cli.commands import (
 from ipd_cli.commands.console import reporting, say
 from ipd_cli.errors import IpdError, UsageError
 
+INTERRUPTED = 130  # the exit code that Typer gives Ctrl-C
+
 app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -61,6 +63,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with reporting(os.environ.get("RANK", "0") == "0"):  # of several processes, one speaks
             app(arguments, prog_name="ipd")
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            say("Stopped. What was finished is kept, and need not be done again.")
+        raise
     except IpdError as error:
         say(f"Error: {error}", "red")
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -7,7 +7,7 @@ from typer import Option
 
 from ipd_cli.choices import Method, Scorer
 from ipd_cli.commands import options
-from ipd_cli.commands.console import say, show, suggest
+from ipd_cli.commands.console import show, suggest
 
 
 def run(
@@ -55,7 +55,6 @@ def run(
     try:
         history = training.run(folder)
     except KeyboardInterrupt:
-        say("Stopped. The finished epochs are saved.")
         suggest("train", "--resume", "--out", folder)
         raise
 

@@ -13,7 +13,7 @@ from ipd_cli.predictor import Predictor
 
 TABLES_UP_TO = 3  # photos; more get a line each
 SHOWN_PEOPLE = 10
-VERDICTS = ("nobody stands out", "one stands out", "two stand out")
+VERDICTS = ("nobody stands out", "one stands out", "two stand out", "several stand out")
 
 
 def introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:
@@ -42,8 +42,9 @@ def show_results(
             tally["failed"] += 1
             say(f"{result.input.path}: {result.error}.", "red")
             continue
-        verdict = VERDICTS[len(prediction.leads)] if prediction.people else none_found
+        verdict = VERDICTS[min(len(prediction.leads), 3)] if prediction.people else none_found
         tally.update([verdict, *["reused from an earlier run"] * result.reused])
+        tally.update(["numbered, since another file had the name"] * result.renamed)
         if not as_json:
             _show(result, prediction, verdict, with_table=few and result.time is None)
         if few and (
@@ -52,7 +53,8 @@ def show_results(
             say(f"Wrote {' and '.join(written)}")
 
     if not few or shoot.others:
-        tally["neither photo nor video"] = shoot.others
+        endings = sorted({path.suffix.lower() or "no extension" for path in shoot.others})
+        tally[f"neither photo nor video ({', '.join(endings[:8])})"] = len(shoot.others)
         say(
             "; ".join(f"{what.capitalize()}: {count:,}" for what, count in tally.items() if count)
             + "."

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ipd_cli.choices import Split
-from ipd_cli.dataset.likeness import ALIKE_BITS
+from ipd_cli.dataset.stamp import same_picture
 from ipd_cli.dataset.store import MARKER, Record, read_dataset
 from ipd_cli.errors import IpdError, UsageError
 
@@ -35,7 +35,7 @@ class EarlierBuild:
         before = self._before(record)
         if not before or before.digest == record.digest:
             return
-        moved = before.size != record.size or (before.look ^ record.look).bit_count() > ALIKE_BITS
+        moved = before.size != record.size or not same_picture(before.look, record.look)
         if moved and (record.boxes[:, None] == before.boxes).all(axis=2).any():
             raise IpdError(
                 f"{record.path} has another size or shows something else than in the last build, "

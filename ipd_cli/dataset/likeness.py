@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-import imagehash
 import numpy as np
 from PIL.ExifTags import IFD, Base
 from scipy.cluster.hierarchy import DisjointSet
 
+from ipd_cli.dataset.stamp import look_of
 from ipd_cli.photos import Photo
 
 ALIKE_BITS = 6  # of a 64-bit perceptual hash
@@ -24,7 +24,7 @@ class Fingerprint:
 
 
 def fingerprint(photo: Photo, video: str = "") -> Fingerprint:
-    return Fingerprint(int(str(imagehash.phash(photo.image)), 16), _shot(photo), video)
+    return Fingerprint(look_of(photo.image), _shot(photo), video)
 
 
 def _shot(photo: Photo) -> tuple[str, datetime] | None:

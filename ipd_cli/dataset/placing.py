@@ -12,6 +12,7 @@ from ipd_cli.choices import Kind
 from ipd_cli.dataset.candidates import Label
 from ipd_cli.dataset.store import Record, Skipped
 from ipd_cli.errors import PhotoError
+from ipd_cli.photos import Photo
 
 # How far from a box's centre a point may be, in half-sides: a click on the hair means the face.
 REACH: dict[Kind, float] = {"faces": 1.5, "bodies": 1}
@@ -44,6 +45,11 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
         yield Skipped(f"{record.name}, box {box}", "the box is empty or outside the photo", "box")
     important = None if record.important is None else record.important[kept]
     yield replace(record, boxes=boxes[kept], important=important)
+
+
+def check_photo(label: Label, digest: str, photo: Photo) -> None:
+    if label.stamp and not label.stamp.fits(digest, photo.image):
+        raise PhotoError("The photo", "its boxes were made for another photo of this name")
 
 
 def upright_boxes(label: Label, size: Size, orientation: int) -> Boxes | None:

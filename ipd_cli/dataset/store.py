@@ -63,7 +63,7 @@ class Record:
     important: Flags | None  # None: unlabelled. All false: nobody stands out.
     split: Split
     source: str = ""
-    look: int = 0  # a perceptual hash, which survives retouching and saving again
+    look: int = 0  # its perceptual hash
 
     @property
     def targets(self) -> list[int]:

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ipd_cli.boxes import as_boxes
+from ipd_cli.boxes import as_boxes, centres
 from ipd_cli.choices import Split
 from ipd_cli.dataset.candidates import Candidate
 from ipd_cli.dataset.likeness import Fingerprint, fingerprint
-from ipd_cli.dataset.placing import place
+from ipd_cli.dataset.placing import check_photo, place
 from ipd_cli.dataset.store import Record, Skipped
 from ipd_cli.detection.cached import CachedDetector
 from ipd_cli.digests import file_digest
-from ipd_cli.errors import PhotoError
+from ipd_cli.errors import IpdError, PhotoError
 from ipd_cli.photos import WORKING_SIDE, Photo, open_photo
 from ipd_cli.streams import batched, map_ahead
 
@@ -36,6 +36,7 @@ class _Opened:
 def survey(
     candidates: Iterable[Candidate], detector: CachedDetector, min_people: int
 ) -> Iterator[Surveyed | Skipped]:
+    fits: dict[str, bool] = {}
     for batch in batched(map_ahead(_open, candidates), detector.photos_at_once):
         opened = [item for item in batch if isinstance(item, _Opened)]
         yield from (item for item in batch if isinstance(item, Skipped))
@@ -55,6 +56,20 @@ def survey(
                 look=item.fingerprint.look,
             )
             yield from _labelled(item, record, min_people)
+            label = candidate.label
+            if label.boxes is not None and not (label.canvas or label.as_stored):
+                fits[record.name] = bool((centres(label.boxes) <= record.size).all())
+    _check_scale(fits)
+
+
+def _check_scale(fits: dict[str, bool]) -> None:
+    """Where many photos' boxes fall outside, those that happen to fall inside are wrong too."""
+    misfits = [name for name, fit in fits.items() if not fit]
+    if len(misfits) > max(4, len(fits) / 5):
+        raise IpdError(
+            f"{len(misfits)} of {len(fits)} photos, such as {misfits[0]}, have boxes outside them. "
+            "Give x1, y1, x2, y2 in pixels of these very photos, upright and at this size."
+        )
 
 
 def _open(candidate: Candidate) -> _Opened | Skipped:
@@ -73,6 +88,7 @@ def _open(candidate: Candidate) -> _Opened | Skipped:
 def _labelled(item: _Opened, record: Record, min_people: int) -> Iterator[Surveyed | Skipped]:
     label = item.candidate.label
     try:
+        check_photo(label, item.digest, item.photo)
         if label.boxes is None and 0 < len(record.boxes) < min_people:
             raise PhotoError(record.name, f"fewer than {min_people} people")
         for result in place(record, label, item.photo.orientation):

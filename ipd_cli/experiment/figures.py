@@ -11,7 +11,7 @@ from ipd_cli.drawing import contact_sheet
 from ipd_cli.experiment.grid import Cell, Grid, Result
 from ipd_cli.experiment.pseudo_labels import PseudoLabel, pseudo_labels
 from ipd_cli.experiment.rows import Row
-from ipd_cli.files import write_file
+from ipd_cli.files import supersede
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.photos import as_jpeg
 
@@ -76,7 +76,7 @@ def _same_photos(path: Path, guesses: Mapping[str, list[PseudoLabel]]) -> None:
     for name, photos in guesses.items():
         important = {photo.record: photo.important for photo in photos}
         rows.append([(tile(r, important[r]), name) for r in some_of(list(important), EXAMPLES)])
-    write_file(path, as_jpeg(contact_sheet(rows, TILE)))
+    supersede(path, as_jpeg(contact_sheet(rows, TILE)))
 
 
 def _extremes_of_ew(path: Path, photos: list[PseudoLabel]) -> None:
@@ -86,4 +86,4 @@ def _extremes_of_ew(path: Path, photos: list[PseudoLabel]) -> None:
         [(tile(photo.record, photo.important), f"EW {photo.effectiveness:.3f}") for photo in row]
         for row in (ordered[:EXAMPLES], ordered[-EXAMPLES:])
     ]
-    write_file(path, as_jpeg(contact_sheet(rows, TILE)))
+    supersede(path, as_jpeg(contact_sheet(rows, TILE)))

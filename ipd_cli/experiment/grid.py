@@ -13,7 +13,7 @@ from scipy.special import expit
 from ipd_cli.choices import Split
 from ipd_cli.dataset.store import Dataset
 from ipd_cli.digests import digest_of
-from ipd_cli.errors import IpdError
+from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.evaluation.evaluate import evaluate
 from ipd_cli.evaluation.metrics import Metrics
 from ipd_cli.experiment.rows import Row
@@ -72,6 +72,11 @@ class Grid:
 
     def config(self, cell: Cell) -> TrainConfig:
         place = {"labelled_ratio": cell.ratio, "seed": cell.seed}
+        if fixed := sorted(place.keys() & {*self.settings, *cell.row.settings}):
+            raise UsageError(
+                f"An experiment varies {fixed[0]} itself. Take it out of the TOML file, and use "
+                "--labelled-ratio and --seeds."
+            )
         return make_config(self.settings, cell.row.all_settings, place)
 
     def run_folder(self, cell: Cell) -> Path:

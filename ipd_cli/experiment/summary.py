@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass, fields
 
 from ipd_cli.experiment.grid import Cell, Grid, Result
 from ipd_cli.experiment.rows import BASELINE, PUBLISHED_SET, ROWS, Row, Table
-from ipd_cli.files import write_file
+from ipd_cli.files import supersede, superseding
 from ipd_cli.tables import write_table
 
 
@@ -51,9 +51,10 @@ def write_summary(grid: Grid, results: Mapping[Cell, Result], table: Table) -> s
     entries = [[entry(grid, results, row, ratio) for ratio in grid.ratios] for row in table.rows]
     columns = [column.name for column in fields(Entry)]
     rows = (astuple(one) for row in entries for one in row)
-    write_table(grid.folder / f"{table.filename}.csv", columns, rows)
+    with superseding(grid.folder / f"{table.filename}.csv") as temporary:
+        write_table(temporary, columns, rows)
     text = _markdown(grid, table, entries)
-    write_file(grid.folder / f"{table.filename}.md", text.encode())
+    supersede(grid.folder / f"{table.filename}.md", text.encode())
     return text
 
 

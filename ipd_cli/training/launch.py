@@ -64,4 +64,6 @@ def prepare_run(
         *map(len, (photos.labelled, photos.unlabelled, photos.val)),
         training.processes.device,
     )
+    if not photos.unlabelled and config.method != "supervised":
+        log.info("Without unlabelled photos, %s has nothing to add to the labels.", config.method)
     return training, folder

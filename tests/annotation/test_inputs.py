@@ -39,7 +39,7 @@ def found(*arguments):
 )
 def test_names_mirror_the_folders_and_nothing_comes_twice(arguments, names, others):
     shoot = found(*arguments)
-    assert ([one.name for one in shoot.inputs], shoot.others) == (names, others)
+    assert ([one.name for one in shoot.inputs], len(shoot.others)) == (names, others)
 
 
 def test_the_output_folder_is_no_input():

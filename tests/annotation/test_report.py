@@ -81,9 +81,24 @@ def test_mark_reload_save_and_import(ipd, page):
     download.value.save_as(download.value.suggested_filename)
     assert "'=1+1.jpg" in Path("corrections.csv").read_text(encoding="utf-8")
 
-    ipd(*shlex.split(page.locator("code").first.inner_text())[1:])
-    records = {record.name: record for record in read_dataset(Path("datasets/mine")).records}
+    build = shlex.split(page.locator("code").first.inner_text())[1:]
+    ipd(*build)
+    records = {
+        record.name: record for record in read_dataset(Path("datasets/shoot-checked")).records
+    }
     leads = [sorted(records[name].boxes[records[name].targets].tolist()) for name in NAMES]
     assert leads[:3] == [[RIGHT], [], [LEFT, RIGHT]]
     assert leads[3] == [pytest.approx([150, 200, 220, 280], abs=2)]
     assert [records[name].important is None for name in NAMES] == [False] * 4 + [True]
+
+    # The corrections follow a photo that was exported again, and no other of its name.
+    save(blotches(0, (800, 600)).point(lambda value: 1.05 * value), Path("shoot", NAMES[0]))
+    save(blotches(9, (400, 300)), Path("shoot", NAMES[1]))
+    assert "made for another photo" in ipd(*build, "--out", "again").err
+    records = {record.name: record for record in read_dataset(Path("again")).records}
+    assert records.keys() == {NAMES[0], *NAMES[2:]}
+    assert (records[NAMES[0]].boxes[records[NAMES[0]].targets] / 2).tolist() == [RIGHT]
+
+    ipd("annotate", "shoot", *boxes, "--report", code=1)
+    page.goto(Path("annotated/earlier/report.html").resolve().as_uri())
+    expect(card(2).locator("img")).to_have_js_property("naturalWidth", 400)

@@ -9,7 +9,17 @@ from ipd_cli import Predictor
 from ipd_cli.cache import cache_folder
 from ipd_cli.drawing import GOLD
 from ipd_cli.videos import read_frames
-from tests.helpers import STREET, TWO_MEN, blotches, files_in, read_csv, save, write, write_video
+from tests.helpers import (
+    STREET,
+    TWO_FACES,
+    TWO_MEN,
+    blotches,
+    files_in,
+    read_csv,
+    save,
+    write,
+    write_video,
+)
 
 
 def test_a_photo_gets_a_table_and_a_picture(ipd):
@@ -75,7 +85,7 @@ def test_a_messy_folder_is_processed_to_the_end(ipd):
     assert (wall["people"], wall["has_subject"]) == ([], False)
     assert [photo["has_subject"] for photo in good] == [True] * 3
     assert "Failed: 3; No faces found: 1" in outcome.err
-    assert "Neither photo nor video: 1" in outcome.err
+    assert "Neither photo nor video (.txt): 1" in outcome.err
     pictures = {path.as_posix() for path in files_in("annotated") if path.suffix == ".jpg"}
     assert pictures == {"wall.jpg", "z/a.jpg", "z/a.png.jpg", "z/z/a.jpg"}
     assert Path("annotated/results.jsonl").read_text() == outcome.out
@@ -145,4 +155,20 @@ def test_a_video_gets_a_record_per_sample_and_an_annotated_copy(ipd):
     frames = list(read_frames(Path("annotated/clip.avi.mp4"), every=0.01))
     assert (len(frames), frames[-1].time) == (12, 1.1)
     assert all((abs(np.asarray(f.image, int) - GOLD).max(axis=2) < 40).sum() > 200 for f in frames)
-    assert ipd("annotate", "clip.avi", "--json").lines == records
+    again = ipd("annotate", "clip.avi", "--json", "--crop", "1:1")
+    assert again.lines == records
+    assert "leave out 1 video" in again.err
+
+
+def test_corrected_leads_are_kept_only_when_asked(ipd):
+    model = Predictor()(TWO_MEN, TWO_FACES).people
+    rows = [f"zidane.jpg,{str(p.box)[1:-1]},{int(p is model[1])}" for p in model]
+    labels = write("fixed.csv", "\n".join(["image,x1,y1,x2,y2,important", *rows]))
+    annotate = "annotate", TWO_MEN, "--boxes", labels, "--people=faces", "--crop=1:3", "--json"
+    assert ipd(*annotate).json["people"][0]["box"] == list(model[0].box)
+    outcome = ipd(*annotate, "--keep-leads")
+    assert [(p["box"], p["important"]) for p in outcome.json["people"]] == [
+        (list(model[1].box), True),
+        (list(model[0].box), False),
+    ]
+    assert read_csv("annotated/results.csv")[0]["crop"] == "crops/zidane-2.jpg"

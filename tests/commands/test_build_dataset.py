@@ -115,8 +115,8 @@ def test_flags_override_the_local_recipe_which_overrides_the_packaged_one(ipd, o
         (BUILD[:-2], 2, "--people faces or --people bodies"),
         ((*BUILD, "--detector", "mtcn"), 2, "no detector mtcn"),
         (BUILD[:2], 2, "--images"),
-        ((*BUILD, "--images", "nowhere"), 1, "nowhere is not a folder"),
-        ((*BUILD, "--labels", "gone.csv"), 1, "gone.csv: No such file"),
+        ((*BUILD[:3], "nowhere", *BUILD[4:]), 1, "nowhere is not a folder"),
+        ((*BUILD[:5], "gone.csv", *BUILD[6:]), 1, "gone.csv: No such file"),
     ],
 )
 def test_mistakes_are_named(ipd, arguments, code, message):

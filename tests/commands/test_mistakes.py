@@ -137,3 +137,18 @@ def test_an_unfinished_run_is_called_so_until_it_is_finished(ipd, own_copy):
     outcome = ipd("eval", "--json")
     assert "unfinished run" not in outcome.err
     assert outcome.json["finished"]
+
+
+def test_boxes_of_another_scale_are_refused_even_where_they_happen_to_fit(ipd):
+    labels([(1, "")] * 10)
+    for number in range(5):
+        save(blotches(number, (60, 45)), f"photos/{number}.jpg")
+    assert "5 of 10 photos, such as 0.jpg, have boxes outside" in ipd(*BUILD, code=1).err
+
+
+def test_a_second_source_of_one_sort_is_not_taken_for_the_only_one(ipd):
+    assert "repeat --dataset" in ipd(*BUILD, "--images", "more", code=2).err
+
+
+def test_an_experiment_refuses_a_setting_that_it_would_override(ipd, own_copy):
+    assert "varies seed" in ipd("experiment", "--compare", write("a.toml", "seed = 5"), code=2).err

@@ -56,6 +56,10 @@ def test_own_configs_are_paired_with_supervised_by_seed(ipd, experiment):
         [statistics.mean(scores["hot"]), statistics.mean(gains), statistics.stdev(gains)]
     )
 
+    first = Path("x/comparison.md").read_text()
+    ipd(*experiment, "--seeds", 1, "--compare", "supervised")
+    assert Path("x/earlier/comparison.md").read_text() == first
+
 
 def test_published_figures_stand_beside_an_official_split(ipd, experiment, demo):
     about = shutil.copytree(demo.folder, Path("official")) / "dataset.json"

@@ -112,7 +112,10 @@ function addCards() {
     const card = document.getElementById("card").content.firstElementChild.cloneNode(true);
     card.photo = photo;
     gallery.append(card);
-    card.querySelector("img").src = photo.preview;
+    const image = card.querySelector("img");
+    image.src = photo.preview;
+    // A later report moves this one down a folder, to earlier/.
+    image.addEventListener("error", () => (image.src = `../${photo.preview}`), { once: true });
     card.querySelector(".name").textContent = card.querySelector(".name").title = photo.name;
     card.querySelector(".photo").style.setProperty("--ratio", photo.size[0] / photo.size[1]);
     card.querySelector(".photo").onmousedown = (event) => event.button || dragBox(card, event);
@@ -160,9 +163,10 @@ document.getElementById("save").onclick = () => {
   // Unchecked photos keep their boxes but get no label: the model's guesses are not corrections.
   const rows = photos.flatMap((photo) => {
     const checked = correctionOf(photo) !== null;
-    return peopleOf(photo).map(({ box, lead }) => [cell(photo.name), ...box, checked ? +lead : ""]);
+    const row = ({ box, lead }) => [cell(photo.name), ...box, checked ? +lead : "", photo.stamp];
+    return peopleOf(photo).map(row);
   });
-  const text = ["\ufeffimage,x1,y1,x2,y2,important", ...rows, ""].join("\n");
+  const text = ["\ufeffimage,x1,y1,x2,y2,important,stamp", ...rows, ""].join("\n");
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
   link.download = "corrections.csv";

@@ -4,19 +4,22 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import AliasChoices, Field
 
 from ipd_cli.boxes import as_boxes, from_xywh, sides, to_xywh
 from ipd_cli.choices import Kind, Split
-from ipd_cli.dataset.candidates import Label, Labels, label_of
+from ipd_cli.dataset.candidates import Label, Labels, by_class, label_of
 from ipd_cli.dataset.formats.classes import CLASS_NAME, people_classes
 from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
 from ipd_cli.files import link_or_copy, write_json
 from ipd_cli.schema import parse
 from ipd_cli.tables import read_text
+
+_SPELLINGS = "important", "Important", "IMPORTANT", "is_important"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +33,8 @@ class _Image:
 
 @dataclass(frozen=True, slots=True)
 class _Attributes:
-    important: bool | None = None  # "true", "yes", 1 and their opposites are read too
+    # "true", "yes", 1 and their opposites are read too.
+    important: Annotated[bool | None, Field(validation_alias=AliasChoices(*_SPELLINGS))] = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +65,6 @@ def read_coco(path: Path, kind: Kind) -> Labels:
     except json.JSONDecodeError as error:
         raise IpdError(f"{path} is not valid JSON: {error}.") from error
     classes = people_classes({str(c.id): c.name for c in file.categories}, kind, path)
-    by_class = any(classes.values())
     people: defaultdict[str, list[_Annotation]] = defaultdict(list)
     for annotation in file.annotations:
         if str(annotation.category_id) in classes and not annotation.iscrowd:
@@ -72,12 +75,11 @@ def read_coco(path: Path, kind: Kind) -> Labels:
     for image in file.images:
         rows = people.pop(str(image.id), [])
         boxes = from_xywh(as_boxes([person.bbox for person in rows]))
-        flags = [
-            classes[str(person.category_id)] or bool(person.attributes.important)
-            if by_class
-            else person.attributes.important
-            for person in rows
-        ]
+        flags = [person.attributes.important for person in rows]
+        if any(classes.values()):
+            flags = by_class(
+                [classes[str(p.category_id)] or bool(p.attributes.important) for p in rows]
+            )
         canvas = (image.width, image.height) if image.width > 0 < image.height else None
         name, place = image.file_name, Label(split=image.split, canvas=canvas)
         label = label_of(name, boxes, flags, place) if rows else place

@@ -1,7 +1,8 @@
 """Tables with a row per person: a photo, a box or a point, `important` and `split`."""
 
+import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,16 @@ import numpy as np
 from ipd_cli.boxes import as_boxes, sides
 from ipd_cli.choices import Split
 from ipd_cli.dataset.candidates import Label, Labels, label_of
+from ipd_cli.dataset.stamp import Stamp
 from ipd_cli.dataset.store import CORNERS, Skipped
 from ipd_cli.errors import IpdError
 from ipd_cli.tables import CellError, Row, Table, read_table
 
 POINT = ("x", "y")
+NEAR_MISSES = {
+    "important": r".*importan.*|(is.?)?(lead|vip)",
+    "split": r"(sub)?set|partition|.*split.*",
+}
 SPLIT_NAMES: dict[str, Split | None] = {
     "": None,
     **dict.fromkeys(("train", "training", "unlabelled", "unlabeled"), "train"),
@@ -28,6 +34,7 @@ class _Person:
     box: tuple[float, ...]  # a point is a box without area; () if the row has neither
     important: bool | None
     split: Split | None
+    stamp: Stamp | None
 
 
 def read_people_csv(path: Path) -> Labels:
@@ -39,12 +46,15 @@ def read_people_csv(path: Path) -> Labels:
 
 def labels_from_table(table: Table, key: str) -> Labels:
     columns = _position_columns(table)
-    labels = Labels()
+    if columns:
+        _check_near_misses(table)
+    labels, nameless = Labels(), []
     people: defaultdict[str, list[_Person]] = defaultdict(list)
     for row in table.rows:
         name = row.text(key)
         if not name:
             labels.skipped_rows.append(Skipped(row.place, f"the row has no {key}", "row"))
+            nameless += [row] * any(map(row.text, columns))
             continue
         try:
             people[name].append(_person(row, columns))
@@ -52,6 +62,11 @@ def labels_from_table(table: Table, key: str) -> Labels:
             labels.photos[name] = Skipped(name, str(error))
 
     placed = [person for rows in people.values() for person in rows if person.box]
+    if len(nameless) > max(2, len(placed) / 4):
+        raise IpdError(
+            f"{nameless[0].place}: this and {len(nameless) - 1} more people have no {key}, as if "
+            f"cells had been merged. Write the {key} in every row."
+        )
     if columns == CORNERS:
         _check_box_convention(table.path, placed)
     leads_only = columns != CORNERS or all(person.important for person in placed)
@@ -73,6 +88,17 @@ def _position_columns(table: Table) -> tuple[str, ...]:
     return POINT
 
 
+def _check_near_misses(table: Table) -> None:
+    """To pass over such a column would lose the labels or the splits without a word."""
+    for wanted, pattern in NEAR_MISSES.items():
+        near = [column for column in table.columns if re.fullmatch(pattern, column)]
+        if near and wanted not in table.columns:
+            raise IpdError(
+                f"{table.path} has a column {near[0]}, but none named {wanted}. "
+                "Rename it if that is what it means, and otherwise remove it."
+            )
+
+
 def _person(row: Row, columns: tuple[str, ...]) -> _Person:
     if row.word("split") not in SPLIT_NAMES:
         raise row.error("split", "should be train, val, test or empty")
@@ -84,7 +110,8 @@ def _person(row: Row, columns: tuple[str, ...]) -> _Person:
         box, important = box * 2, important is not False  # a click means "this one"
     if important and not box:
         raise row.error("important", "needs a box or a point to say who")
-    return _Person(row.line, box, important, SPLIT_NAMES[row.word("split")])
+    stamp = Stamp.parse(row.text("stamp"))
+    return _Person(row.line, box, important, SPLIT_NAMES[row.word("split")], stamp)
 
 
 def _check_box_convention(path: Path, people: list[_Person]) -> None:
@@ -106,10 +133,13 @@ def _label(name: str, rows: list[_Person], leads_only: bool, points: bool) -> La
         return Skipped(name, f"its rows name several splits: {', '.join(sorted(splits))}")
     split = min(splits, default=None)
     placed = [person for person in rows if person.box]
+    stamp = next((person.stamp for person in placed if person.stamp), None)
+    canvas = (1, 1) if points else stamp.size if stamp else None
+    rest = Label(split=split, canvas=canvas, stamp=stamp)
     if placed and not leads_only:
         boxes = as_boxes([person.box for person in placed])
-        return label_of(name, boxes, [person.important for person in placed], Label(split=split))
+        return label_of(name, boxes, [person.important for person in placed], rest)
     if all(person.important is None for person in rows):
         return Label(split=split)
-    leads = as_boxes([person.box for person in placed if person.important])
-    return Label(leads, np.ones(len(leads), bool), split, True, (1, 1) if points else None)
+    leads = as_boxes(list(dict.fromkeys(person.box for person in placed if person.important)))
+    return replace(rest, boxes=leads, important=np.ones(len(leads), bool), leads_only=True)

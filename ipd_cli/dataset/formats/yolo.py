@@ -10,7 +10,7 @@ import yaml
 
 from ipd_cli.boxes import from_cxcywh, rescale, to_cxcywh
 from ipd_cli.choices import Kind, Split
-from ipd_cli.dataset.candidates import Label, Labels
+from ipd_cli.dataset.candidates import Label, Labels, by_class, label_of
 from ipd_cli.dataset.formats.classes import CLASS_NAME, people_classes
 from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
@@ -95,8 +95,8 @@ def _label(
     rows = rows[np.isin(rows[:, 0], list(classes))]
     if not len(rows):
         return Label(split=split)
-    important = np.array([classes[int(number)] for number in rows[:, 0]]) if labelled else None
-    return Label(from_cxcywh(rows[:, 1:]), important, split, canvas=(1, 1))
+    flags = by_class([classes[int(n)] for n in rows[:, 0]]) if labelled else [None] * len(rows)
+    return label_of(name, from_cxcywh(rows[:, 1:]), flags, Label(split=split, canvas=(1, 1)))
 
 
 def write_yolo(dataset: Dataset, folder: Path) -> None:

@@ -24,7 +24,7 @@ names = st.sampled_from(["0012", "NA", "Zoë (1).JPG", "1e5", "a, b; c.jpg", 'th
 @st.composite
 def people(draw):
     """At least one is not important, and one box is too large for a fraction."""
-    boxes = np.vstack([draw(boxes_within(SIZE)) * 0.75, [10, 10, 90, 90]])
+    boxes = np.vstack([np.unique(draw(boxes_within(SIZE)), axis=0) * 0.75, [10, 10, 90, 90]])
     flags = st.lists(st.booleans(), min_size=len(boxes) - 1, max_size=len(boxes) - 1)
     return boxes, np.array([*draw(flags), False])
 

@@ -65,7 +65,8 @@ def coco_file(annotations, categories=("person", "car"), size=(120, 90)):
         "images": [{"id": 1, "file_name": "a.jpg", "width": size[0], "height": size[1]}],
         "categories": [{"id": number, "name": name} for number, name in enumerate(categories)],
         "annotations": [
-            {"image_id": 1, "category_id": 0, "bbox": [10, 20, 30, 40]} | a for a in annotations
+            {"image_id": 1, "category_id": 0, "bbox": [10 + n, 20, 30, 40]} | annotation
+            for n, annotation in enumerate(annotations)
         ],
     }
     return write("coco.json", json.dumps(values))
@@ -76,6 +77,8 @@ def coco_file(annotations, categories=("person", "car"), size=(120, 90)):
     [
         ([{"attributes": {"important": v}} for v in ("false", "true")], ["person"], [False, True]),
         ([{"attributes": {"important": True}}, {}], ["guest"], [True, False]),
+        ([{}, {"attributes": {"Important": 1}}], ["person"], [False, True]),
+        ([{}, {}, {"category_id": 1, "bbox": [10, 20, 30, 40]}], ["person", "main"], [True, False]),
         ([{}, {"category_id": 1}], ["non-important", "important"], [False, True]),
         ([{}, {}, {"category_id": 1}, {"iscrowd": 1}], ["person", "car"], None),
         ([{}, {}, {"category_id": 1}], ["person", "face"], None),
@@ -83,7 +86,7 @@ def coco_file(annotations, categories=("person", "car"), size=(120, 90)):
 )
 def test_coco_as_other_tools_write_it(annotations, categories, important):
     label = read_labels(coco_file(annotations, categories), "bodies").photos["a.jpg"]
-    assert label.boxes.tolist() == [[10, 20, 40, 60]] * 2
+    assert label.boxes.tolist() == [[10, 20, 40, 60], [11, 20, 41, 60]]
     assert (label.important is not None and label.important.tolist()) == (important or False)
 
 
@@ -124,3 +127,8 @@ def test_a_file_of_important_people_alone_leaves_the_others_to_the_detector():
 def test_coco_boxes_that_are_corners_are_caught():
     with pytest.raises(IpdError, match="as if they were x1, y1, x2, y2"):
         read_labels(coco_file([{"bbox": [10, 20, 30, 40]}, {"bbox": [70, 20, 99, 60]}]), "bodies")
+
+
+def test_a_guess_at_the_classes_is_spoken(caplog):
+    read_labels(coco_file([{}], ["ball", "important"]), "bodies")
+    assert "taking 'ball' as people, 'important' as important" in caplog.text

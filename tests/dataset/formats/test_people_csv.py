@@ -16,7 +16,7 @@ def read(*rows):
     [(("1", "0"), [True, False]), (("", "yes"), [False, True]), (("0", "0"), [False, False])],
 )
 def test_labels(cells, important):
-    label = read(*(f"a,0,0,9,9,{cell},Validation" for cell in cells)).photos["a"]
+    label = read(*(f"a,{x},0,9,9,{cell},Validation" for x, cell in enumerate(cells))).photos["a"]
     assert (label.important.tolist(), label.split) == (important, "val")
 
 
@@ -28,7 +28,8 @@ def test_empty_cells_mean_unlabelled():
 @pytest.mark.parametrize(
     ("row", "reason"),
     [
-        ("a,0,0,9,9,,train", "none is 1"),
+        ("a,1,0,9,9,,train", "none is 1"),
+        ("a,0,0,9,9,1,train", "listed twice, as 1 and as 0"),
         ("a,0,0,9,9,1,test", "several splits"),
         ("a,0,0,9,9,1,holdout", "line 3: split 'holdout'"),
         ("a,0,0,nine,9,1,train", "line 3: x2 'nine' is not a number"),
@@ -50,3 +51,20 @@ def test_a_doubtful_row_takes_its_photo_out_and_no_other(row, reason):
 def test_other_box_conventions_are_caught(rows, message):
     with pytest.raises(IpdError, match=message):
         read(*rows)
+
+
+def test_a_box_that_is_listed_twice_is_one_person():
+    label = read("a,0,0,9,9,,", "a,5,0,9,9,,", "a,0,0,9,9,1,", "a,5,0,9,9,,").photos["a"]
+    assert label.important.tolist() == [True, False]
+
+
+def test_merged_cells_are_refused_but_one_row_without_a_name_is_only_reported():
+    assert len(read("a,0,0,9,9,0,", ",1,0,9,9,1,").skipped_rows) == 1
+    with pytest.raises(IpdError, match=r"line 3: .* as if cells had been merged"):
+        read("a,0,0,9,9,0,", ",1,0,9,9,1,", ",2,0,9,9,0,", "b,0,0,9,9,0,", ",1,0,9,9,1,")
+
+
+@pytest.mark.parametrize("column", ["Importance", "is_lead", "set"])
+def test_a_column_that_may_mean_importance_or_the_split_is_not_passed_over(column):
+    with pytest.raises(IpdError, match=f"a column {column.lower()}, but none named"):
+        read_people_csv(write("people.csv", f"image,x,y,{column}\na,0.5,0.5,0"))
