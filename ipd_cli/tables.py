@@ -22,7 +22,7 @@ HEADER_WITHIN = 20  # lines; a title or notes may stand above the header
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"-?[1-9]\d?([.,])\d{3}")  # no photo is 100,000 pixels long
 # Spreadsheets write TRUE and FALSE in their own language.
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n", "falsch", "faux", "falso", "onwaar"}
@@ -41,7 +41,7 @@ class Row:
     path: Path
     line: int
     cells: dict[str, str]
-    delimiter: str
+    decimal_marks: str = "."  # those that its file is known to use
 
     @property
     def place(self) -> str:
@@ -57,8 +57,8 @@ class Row:
 
     def number(self, column: str) -> float:
         cell = self.text(column)
-        if self.delimiter != ";" and _THOUSANDS.fullmatch(cell):
-            raise self.error(column, "could be thousands or a decimal; write it without the comma")
+        if (grouped := _THOUSANDS.fullmatch(cell)) and grouped[1] not in self.decimal_marks:
+            raise self.error(column, "could be thousands or a decimal; write a whole number")
         try:
             value = float(cell.replace(",", "."))
         except ValueError:
@@ -102,8 +102,21 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
         for _, cells in itertools.islice(lines, HEADER_WITHIN):
             columns = [cell.strip().lower() for cell in cells]
             if set(required) <= set(columns):
-                return Table(path, columns, _rows(path, lines, columns, delimiter))
+                return Table(
+                    path,
+                    columns,
+                    _rows(path, lines, columns, delimiter, _decimal_marks(text, delimiter)),
+                )
     raise MissingHeaderError(f"{path} needs a header row with the columns {', '.join(required)}.")
+
+
+def _decimal_marks(text: str, delimiter: str) -> str:
+    """Those that some cell shows not to group thousands, or else the usual one."""
+    if delimiter == ",":
+        return "."
+    numbers = re.finditer(r'(?<![^;\t| "])\d+([.,])\d+(?![^;\t| "\r\n])', text)
+    shown = {number[1] for number in numbers if not _THOUSANDS.fullmatch(number[0])}
+    return "".join(shown) or ("," if delimiter == ";" else ".")
 
 
 def _numbered_lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -115,7 +128,11 @@ def _numbered_lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int
 
 
 def _rows(
-    path: Path, lines: Iterator[tuple[int, list[str]]], columns: list[str], delimiter: str
+    path: Path,
+    lines: Iterator[tuple[int, list[str]]],
+    columns: list[str],
+    delimiter: str,
+    marks: str,
 ) -> Iterator[Row]:
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise IpdError(f"{path} has two columns named {twice[0]}. Remove or rename one.")
@@ -126,7 +143,7 @@ def _rows(
                 f"Put quotes around values that contain {delimiter!r}."
             )
         if [cell.strip().lower() for cell in cells] != columns:  # joined files repeat the header
-            yield Row(path, line, dict(zip(columns, cells, strict=False)), delimiter)
+            yield Row(path, line, dict(zip(columns, cells, strict=False)), marks)
 
 
 def _cell(value: object) -> object:

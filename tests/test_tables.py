@@ -47,6 +47,7 @@ def test_files_as_people_save_them(text, encoding):
         ("name,x\na,1\n", "columns image, x"),
         ("image,x,X\na,1,2\n", "two columns named x"),
         ('image,x\na,"1,234"\n', "line 2: x '1,234' could be thousands"),
+        ("image;x\na;1.480\nb;2,5\n", "line 2: x '1.480' could be thousands"),
         ("image,x\na,nan\n", "line 2: x 'nan' is not a number"),
         ("image,x\na,1,5\n", "line 2: more cells than columns"),
         ("image,x,important\n\na,1,maybe\n", "line 3: important 'maybe' should be 1, 0"),
@@ -63,3 +64,8 @@ def test_any_name_survives_and_is_never_a_formula(tmp_path_factory, name):
     write_table(path, ("image", "x"), [(name, -1.5)])
     assert read_csv(path)[0]["image"][0] not in "=+-@"
     assert values(path) == [(name, -1.5, None)]
+
+
+@pytest.mark.parametrize("text", ["image;x\na;1.125\nb;2.5", "image\tx\na\t1,125\nb\t2,5"])
+def test_another_cell_can_show_that_a_mark_is_decimal(text):
+    assert values(write("a.csv", text)) == [("a", 1.125, None), ("b", 2.5, None)]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, FiniteFloat
 
 from ipd_cli.boxes import as_boxes, from_xywh, sides, to_xywh
 from ipd_cli.choices import Kind, Split
@@ -41,7 +41,7 @@ class _Attributes:
 class _Annotation:
     image_id: int | str
     category_id: int | str
-    bbox: tuple[float, float, float, float]
+    bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
     iscrowd: bool = False
     attributes: _Attributes = field(default_factory=_Attributes)
 

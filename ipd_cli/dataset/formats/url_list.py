@@ -55,7 +55,7 @@ def _parquet_rows(path: Path) -> list[dict[str, Any]]:
 
 def _as_table(path: Path, objects: dict[int, dict[str, Any]]) -> Table:
     rows = [
-        Row(path, line, {k.strip().lower(): str(v) for k, v in cells.items() if v is not None}, ",")
+        Row(path, line, {k.strip().lower(): str(v) for k, v in cells.items() if v is not None})
         for line, cells in objects.items()
     ]
     return Table(path, sorted({column for row in rows for column in row.cells}), iter(rows))
