@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list, gather_object
 from torch import nn
 
@@ -16,11 +16,7 @@ class Processes:
     def __init__(self, device: str = "auto") -> None:
         chosen = choose_device(device)
         # The encoder chooses its own precision, so that it is the same wherever the model runs.
-        self._accelerator = Accelerator(
-            cpu=chosen.type == "cpu",
-            mixed_precision="no",
-            kwargs_handlers=[DistributedDataParallelKwargs(broadcast_buffers=False)],  # all frozen
-        )
+        self._accelerator = Accelerator(cpu=chosen.type == "cpu", mixed_precision="no")
         self.count: int = self._accelerator.num_processes
         self.index: int = self._accelerator.process_index
         self.is_main = self.index == 0
@@ -31,7 +27,9 @@ class Processes:
         if self.count == 1:  # the accelerator would keep every run's network alive
             return network
         self._accelerator.free_memory()
-        return self._accelerator.prepare_model(network, device_placement=False)
+        shared = self._accelerator.prepare_model(network, device_placement=False)
+        shared.broadcast_buffers = False  # all are frozen, and a step has several forward passes
+        return shared
 
     def agree_on(self, value: T) -> T:
         """The main process's value, once every process has come this far."""
