@@ -52,7 +52,7 @@ def measure(scores: Sequence[Scores], targets: Sequence[Targets]) -> Metrics:
     """Over the photos that have an important person, of which there must be some."""
     photos = [(s, t) for s, t in zip(scores, targets, strict=True) if len(t)]
     best = np.array([target_ranks(s, t)[0] for s, t in photos])
-    per_photo = 100 * np.column_stack(
+    per_photo = 100.0 * np.column_stack(
         [
             [average_precision(s, t) for s, t in photos],
             [average_precision(s, t[:1]) for s, t in photos],

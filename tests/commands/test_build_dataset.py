@@ -9,6 +9,7 @@ from PIL import ExifTags
 
 from ipd_cli.boxes import iou
 from ipd_cli.dataset.store import read_dataset
+from ipd_cli.digests import digest_of
 from tests.helpers import TWO_FACES, TWO_MEN, blotches, files_in, read_csv, save, write
 from tests.site import photo_page, redirect
 
@@ -152,6 +153,9 @@ def test_a_crawl_list_with_labels(ipd, serve, two_people_everywhere):
 
 
 def test_a_build_that_is_killed_and_run_again_equals_one_left_alone(ipd, serve):
+    def note_of(url):
+        return f"{digest_of(url)[:20]}.json"
+
     site = serve({f"/{number}": photo_page(number, delay=0.05) for number in range(40)})
     rows = [
         f"{site.url}{path},{x},5,{x + 30},40,{int(x == 5)}" for path in site.pages for x in (5, 60)
@@ -171,8 +175,10 @@ def test_a_build_that_is_killed_and_run_again_equals_one_left_alone(ipd, serve):
             time.sleep(0.005)
         process.kill()
     assert not Path("datasets/gala").exists()
+    done = [path for path in site.pages if Path("raw/downloads", note_of(site.url + path)).exists()]
     ipd(*build)
-    assert len(site.paths) <= 40 + 4  # only those in flight were asked for twice
+    assert done
+    assert {site.paths.count(path) for path in done} == {1}
 
     shutil.rmtree("raw")
     ipd(*build, "--out", "alone")

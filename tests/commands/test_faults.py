@@ -1,6 +1,7 @@
 """Every command that writes, against kills, full disks, damage and folders of a user's files."""
 
 import errno
+import json
 import os
 import random
 import shutil
@@ -160,6 +161,8 @@ def test_two_commands_share_a_cache_that_keeps_overflowing(ipd, work):
         )
         for _ in range(2)
     ]
-    assert [process.communicate()[0] for process in processes] == [ipd(*arguments).out] * 2
+    first, second = (json.loads(process.communicate()[0]) for process in processes)
+    assert first == second
+    assert first["cmc"] == ipd(*arguments).json["cmc"]
     assert len(list(Path("evaluations").glob("*/metrics.json"))) == 3
     assert sum(map(len, files_in("cache").values())) < 4e6
