@@ -1,5 +1,6 @@
 """Folders for results: never one that holds a user's files, and with one writer at a time."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -57,7 +58,7 @@ def locked(folder: Path, lock: Path | None = None) -> AbstractContextManager[obj
 def filling(folder: Path, finish: Callable[[Path, Path], object] = Path.rename) -> Iterator[Path]:
     """Yield an empty folder, which becomes `folder` once the block has finished filling it."""
     place = folder.resolve()
-    if Path.cwd().is_relative_to(place) or place.is_mount():  # neither can be replaced
+    if Path.cwd().is_relative_to(place) or os.path.ismount(place):  # neither can be replaced
         raise IpdError(f"The output needs a folder of its own, such as --out {folder / 'new'}.")
     unfinished = place.with_name(f"{OWN}filling-{place.name}")
     with locked(folder, place.with_name(f"{OWN}lock-{place.name}")):

@@ -18,8 +18,8 @@ def frame(prediction: Prediction, ratio: float) -> tuple[int, int, int, int]:
     largest = np.minimum(photo, (photo[1] * ratio, photo[0] / ratio))
     boxes = clip(prediction.boxes, prediction.size)
     heads = clip(grow(boxes, HEAD[prediction.kind]), prediction.size)
-    if leads == 2 and (sides(_around(heads[:2]))[0] + 3 > largest).any():
-        leads = 1  # the pair is too far apart for this ratio, once edges are rounded
+    while leads > 1 and (sides(_around(heads[:leads]))[0] + 3 > largest).any():
+        leads -= 1  # they are too far apart for this ratio, once edges are rounded
 
     scale, centre = 1.0, photo / 2
     if leads:

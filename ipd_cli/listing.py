@@ -30,15 +30,17 @@ def files_under(folder: Path) -> Iterator[Path]:
             raise error
         log.warning("Leaving out %s: %s.", error.filename, error.strerror)
 
-    entered = [folder.resolve()]
+    root, entered = folder.resolve(), set()
 
-    def leads_somewhere_new(path: Path) -> bool:
-        if not path.is_symlink():
-            return True
-        target = path.resolve()
-        if any(target.is_relative_to(root) or root.is_relative_to(target) for root in entered):
+    def is_new(path: Path) -> bool:
+        """Links are followed, but not round in a circle or to what is listed anyway."""
+        place = path.resolve()
+        is_shortcut = path.is_symlink() and (
+            place.is_relative_to(root) or root.is_relative_to(place)
+        )
+        if is_shortcut or place in entered:
             return False
-        entered.append(target)
+        entered.add(place)
         return True
 
     for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
@@ -46,7 +48,7 @@ def files_under(folder: Path) -> Iterator[Path]:
             log.info("Leaving out %s, which holds ipd's own output.", parent)
             folders.clear()
             continue
-        folders[:] = [name for name in visible(folders) if leads_somewhere_new(Path(parent, name))]
+        folders[:] = [name for name in visible(folders) if is_new(Path(parent, name))]
         yield from (Path(parent, name) for name in visible(names))
 
 

@@ -1,12 +1,11 @@
 """What `ipd` says of a photo."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ipd_cli.boxes import Boxes, Scores, Size, as_boxes
+from ipd_cli.boxes import Boxes, Flags, Scores, Size, as_boxes
 from ipd_cli.choices import Kind
 from ipd_cli.model.calibration import Calibration, sigmoid
 
@@ -40,14 +39,14 @@ class Prediction:
         confidence = None if verdict.confidence is None else round(verdict.confidence, 4)
         return cls(*size, kind, verdict.leads > 0, confidence, people)
 
-    def with_leads(self, indices: Collection[int]) -> Self:
-        """As somebody has corrected it, so without doubt."""
+    def with_leads(self, important: Flags) -> Self:
+        """Corrected, and so without doubt, by a flag for each of `people`."""
         people = [
-            replace(person, important=person.index in indices, score=float(person.index in indices))
-            for person in self.people
+            replace(person, important=flag, score=float(flag))
+            for person, flag in zip(self.people, important.tolist(), strict=True)
         ]
         people.sort(key=lambda person: -person.score)
-        found = bool(indices)
+        found = bool(important.any())
         return replace(self, has_subject=found, confidence=float(found), people=tuple(people))
 
     @property

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -23,6 +23,7 @@ HEADER_WITHIN = 20  # lines; a title or notes may stand above the header
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _THOUSANDS = re.compile(r"-?[1-9]\d?([.,])\d{3}")  # no photo is 100,000 pixels long
+_DECIMAL = re.compile(r"-?\d+([.,])\d+")
 # Spreadsheets write TRUE and FALSE in their own language.
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "x", "wahr", "vrai", "verdadero", "vero", "waar"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n", "falsch", "faux", "falso", "onwaar"}
@@ -94,7 +95,7 @@ def read_text(path: Path) -> str:
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
+def read_table(path: Path, required: Sequence[str], numeric: Sequence[str] = ()) -> Table:
     """The rows under the first line that names all `required` columns, in any case and order."""
     text = read_text(path)
     for delimiter in ",;\t|":
@@ -102,21 +103,21 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
         for _, cells in itertools.islice(lines, HEADER_WITHIN):
             columns = [cell.strip().lower() for cell in cells]
             if set(required) <= set(columns):
-                return Table(
-                    path,
-                    columns,
-                    _rows(path, lines, columns, delimiter, _decimal_marks(text, delimiter)),
-                )
+                rows = _rows(path, lines, columns, delimiter)
+                if delimiter != ",":
+                    rows = _with_decimal_marks(
+                        list(rows), numeric, "," if delimiter == ";" else "."
+                    )
+                return Table(path, columns, rows)
     raise MissingHeaderError(f"{path} needs a header row with the columns {', '.join(required)}.")
 
 
-def _decimal_marks(text: str, delimiter: str) -> str:
-    """Those that some cell shows not to group thousands, or else the usual one."""
-    if delimiter == ",":
-        return "."
-    numbers = re.finditer(r'(?<![^;\t| "])\d+([.,])\d+(?![^;\t| "\r\n])', text)
-    shown = {number[1] for number in numbers if not _THOUSANDS.fullmatch(number[0])}
-    return "".join(shown) or ("," if delimiter == ";" else ".")
+def _with_decimal_marks(rows: list[Row], numeric: Sequence[str], usual: str) -> Iterator[Row]:
+    """A mark is decimal if some number has it where it cannot be grouping thousands."""
+    cells = (row.text(column) for row in rows for column in numeric)
+    plain = (cell for cell in cells if not _THOUSANDS.fullmatch(cell))
+    marks = "".join({found[1] for found in map(_DECIMAL.fullmatch, plain) if found}) or usual
+    return (replace(row, decimal_marks=marks) for row in rows)
 
 
 def _numbered_lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -128,11 +129,7 @@ def _numbered_lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int
 
 
 def _rows(
-    path: Path,
-    lines: Iterator[tuple[int, list[str]]],
-    columns: list[str],
-    delimiter: str,
-    marks: str,
+    path: Path, lines: Iterator[tuple[int, list[str]]], columns: list[str], delimiter: str
 ) -> Iterator[Row]:
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise IpdError(f"{path} has two columns named {twice[0]}. Remove or rename one.")
@@ -143,7 +140,7 @@ def _rows(
                 f"Put quotes around values that contain {delimiter!r}."
             )
         if [cell.strip().lower() for cell in cells] != columns:  # joined files repeat the header
-            yield Row(path, line, dict(zip(columns, cells, strict=False)), marks)
+            yield Row(path, line, dict(zip(columns, cells, strict=False)))
 
 
 def _cell(value: object) -> object:

@@ -25,7 +25,7 @@ def shown(crop, boxes, kind="faces"):
 
 @given(
     boxes_within(SIZE, 0),
-    st.integers(0, 2),
+    st.integers(0, 4),
     st.floats(0.2, 5),
     st.sampled_from(["faces", "bodies"]),
 )

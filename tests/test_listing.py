@@ -14,12 +14,11 @@ def test_system_litter_and_our_own_output_are_not_listed():
 
 def test_a_linked_folder_is_followed_once_and_never_in_a_circle():
     write("shoot/day-1/a.jpg", "")
-    write("card/b.jpg", "")
-    links = {"day-2": "../card", "day-3": "../card", "latest": "day-1", "up": ".."}
+    write("card/one/b.jpg", "")
+    write("card/two/c.jpg", "")
+    links = {"day-2": "../card/one", "day-3": "../card", "latest": "day-1", "up": ".."}
     for name, target in links.items():
         Path("shoot", name).symlink_to(target)
     Path("card/back").symlink_to("../shoot")
-    assert list(files_under(Path("shoot"))) == [
-        Path("shoot/day-1/a.jpg"),
-        Path("shoot/day-2/b.jpg"),
-    ]
+    found = [path.as_posix() for path in files_under(Path("shoot"))]
+    assert found == ["shoot/day-1/a.jpg", "shoot/day-2/b.jpg", "shoot/day-3/two/c.jpg"]

@@ -13,7 +13,7 @@ VALUES = [("0012", 1.5, True), ("Zoë (1).JPG", 2, False), ("NA", 3, None)]
 
 
 def values(path):
-    rows = read_table(path, ("image", "x")).rows
+    rows = read_table(path, ("image", "x"), ["x"]).rows
     return [(row.text("image"), row.number("x"), row.flag("important")) for row in rows]
 
 
@@ -48,6 +48,7 @@ def test_files_as_people_save_them(text, encoding):
         ("image,x,X\na,1,2\n", "two columns named x"),
         ('image,x\na,"1,234"\n', "line 2: x '1,234' could be thousands"),
         ("image;x\na;1.480\nb;2,5\n", "line 2: x '1.480' could be thousands"),
+        ("Gala 12.05\nimage;x;note\na;1.480;2.8\n", "line 3: x '1.480' could be thousands"),
         ("image,x\na,nan\n", "line 2: x 'nan' is not a number"),
         ("image,x\na,1,5\n", "line 2: more cells than columns"),
         ("image,x,important\n\na,1,maybe\n", "line 3: important 'maybe' should be 1, 0"),

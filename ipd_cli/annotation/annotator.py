@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ipd_cli.annotation.film import write_film
+from ipd_cli.annotation.given_boxes import predict_with
 from ipd_cli.annotation.inputs import Input
 from ipd_cli.annotation.memory import Memory, Timeline
 from ipd_cli.dataset.candidates import Label
-from ipd_cli.dataset.placing import check_photo, upright_boxes
+from ipd_cli.dataset.placing import check_photo
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.errors import PhotoError
@@ -37,7 +38,6 @@ class Options:
     previews: bool = False  # unmarked, for the report
     every: float = 0.5  # seconds between a video's frames
     boxes: Mapping[str, Label | Skipped] = field(default_factory=dict)
-    keep_leads: bool = False  # where the boxes are labelled, that stands in place of the ranking
 
 
 @dataclass(frozen=True)
@@ -94,15 +94,11 @@ class Annotator:
             raise PhotoError(source.path, label.reason)
         return label
 
-    def _kept_leads(self, label: Label) -> list[int] | None:
-        if label.important is None or not self.options.keep_leads:
-            return None
-        return label.important.nonzero()[0].tolist()
-
     def _read(self, job: _Job) -> _Job:
         label, digest = self._label(job.result.input), _digest(job.result.input.path)
         boxes = None if label.boxes is None else (label.boxes.tolist(), label.canvas, label.stamp)
-        key = digest_of(digest, self.predictor.identity, boxes, self._kept_leads(label))
+        leads = None if label.important is None else (label.important.tolist(), label.leads_only)
+        key = digest_of(digest, self.predictor.identity, boxes, leads)
         result = replace(job.result, digest=digest)
         if timeline := self.memory.recall(key):
             result = replace(result, prediction=timeline[0][1], reused=True)
@@ -115,9 +111,7 @@ class Annotator:
             return job
         photo, label = job.photo(), self._label(job.result.input)
         check_photo(label, job.result.digest, photo)
-        prediction = self.predictor(photo, upright_boxes(label, photo.size, photo.orientation))
-        if (leads := self._kept_leads(label)) is not None:
-            prediction = prediction.with_leads(leads)
+        prediction = predict_with(self.predictor, photo, label)
         self.memory.remember(job.key, [(0, prediction)])
         return replace(job, result=replace(job.result, prediction=prediction))
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ipd_cli.annotation.inputs import Input
@@ -10,11 +11,17 @@ from ipd_cli.choices import Kind
 from ipd_cli.dataset.candidates import Label
 from ipd_cli.dataset.formats import read_labels
 from ipd_cli.dataset.naming import NameIndex
+from ipd_cli.dataset.placing import marked, upright_boxes
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
+from ipd_cli.photos import Photo
+from ipd_cli.prediction import Prediction
+from ipd_cli.predictor import Predictor
 
 
-def given_boxes(path: Path, kind: Kind, inputs: Sequence[Input]) -> dict[str, Label | Skipped]:
+def given_boxes(
+    path: Path, kind: Kind, inputs: Sequence[Input], keep_leads: bool = False
+) -> dict[str, Label | Skipped]:
     """By the inputs' names. A name that fits a photo's real path beats one that only ends alike."""
     labels = read_labels(path, kind).photos
     names = {one.name for one in inputs}
@@ -41,8 +48,21 @@ def given_boxes(path: Path, kind: Kind, inputs: Sequence[Input]) -> dict[str, La
             given[name] = Skipped(
                 name, f"it is unclear whether {written} in {path} means this photo"
             )
-        elif isinstance(label, Skipped) or (label.boxes is not None and areas(label.boxes).any()):
+        elif isinstance(label, Skipped) or (keep_leads and label.important is not None):
             given[name] = label
+        elif label.boxes is not None and areas(label.boxes).any():
+            given[name] = replace(label, important=None, leads_only=False)
     if not given:
         raise IpdError(f"{path} has x1, y1, x2, y2 boxes for none of these photos.")
     return given
+
+
+def predict_with(predictor: Predictor, photo: Photo, label: Label) -> Prediction:
+    """The model supplies only what the label lacks: the people, the leads, or both."""
+    boxes = upright_boxes(label, photo.size, photo.orientation)
+    prediction = predictor(photo, None if label.leads_only else boxes)
+    if boxes is None or label.important is None:
+        return prediction
+    if label.leads_only:
+        return prediction.with_leads(marked(boxes, prediction.boxes, photo.size, predictor.kind))
+    return prediction.with_leads(label.important[[person.index for person in prediction.people]])

@@ -79,11 +79,10 @@ def run(
     predictor = Predictor(model, people=people, detector=detector, device=device)
     if boxes and not people and len(predictor.model.card.calibrations) > 1:
         raise UsageError("Say what the boxes show: --people faces or --people bodies.")
-    given = given_boxes(boxes, predictor.kind, shoot.inputs) if boxes else {}
+    given = given_boxes(boxes, predictor.kind, shoot.inputs, keep_leads) if boxes else {}
     introduce(predictor, len(given), len(shoot.inputs))
 
-    wanted = Options(out, not no_draw, size, crop, report, every, given, keep_leads)
-    annotator = Annotator(predictor, wanted)
+    annotator = Annotator(predictor, Options(out, not no_draw, size, crop, report, every, given))
     results = recorded(annotator(shoot.inputs), out)
     if report:
         results = reported(results, out, shoot.root, predictor)

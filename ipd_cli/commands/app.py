@@ -65,7 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app(arguments, prog_name="ipd")
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
-            say("Stopped. What was finished is kept, and need not be done again.")
+            say("Stopped. Finished files are kept.")
         raise
     except IpdError as error:
         say(f"Error: {error}", "red")

@@ -27,8 +27,10 @@ class EarlierBuild:
     def split_of(self, record: Record) -> Split | None:
         """A photo with its first label is split like a new one, so that val and test can grow."""
         before = self._before(record)
-        newly_labelled = before and before.important is None and record.important is not None
-        return before.split if before and not newly_labelled else None
+        if not before or not same_picture(before.look, record.look):
+            return None
+        newly_labelled = before.important is None and record.important is not None
+        return None if newly_labelled else before.split
 
     def check_boxes(self, record: Record) -> None:
         """A photo that was retouched keeps its boxes; one that was resized or flipped cannot."""

@@ -9,10 +9,9 @@ import numpy as np
 from PIL.ExifTags import IFD, Base
 from scipy.cluster.hierarchy import DisjointSet
 
-from ipd_cli.dataset.stamp import look_of
+from ipd_cli.dataset.stamp import ALIKE_BITS, look_of
 from ipd_cli.photos import Photo
 
-ALIKE_BITS = 6  # of a 64-bit perceptual hash
 BURST_SECONDS = 2
 
 

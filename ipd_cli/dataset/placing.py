@@ -25,7 +25,9 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
     """
     if (boxes := upright_boxes(label, record.size, orientation)) is not None:
         if label.leads_only:
-            record = replace(record, important=_marked(record, boxes))
+            record = replace(
+                record, important=marked(boxes, record.boxes, record.size, record.kind)
+            )
         else:
             record = replace(record, boxes=boxes, important=label.important)
 
@@ -49,7 +51,9 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
 
 def check_photo(label: Label, digest: str, photo: Photo) -> None:
     if label.stamp and not label.stamp.fits(digest, photo.image):
-        raise PhotoError("The photo", "its boxes were made for another photo of this name")
+        raise PhotoError(
+            "The photo", "its boxes were made for another photo of this name, or another crop"
+        )
 
 
 def upright_boxes(label: Label, size: Size, orientation: int) -> Boxes | None:
@@ -71,22 +75,20 @@ def _same_shape(one: Size, other: Size) -> bool:
     return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < 0.01
 
 
-def _marked(record: Record, marks: Boxes) -> bx.Flags:
+def marked(marks: Boxes, people: Boxes, size: Size, kind: Kind) -> bx.Flags:
     """Which detected people the points or boxes mean."""
     if (bx.areas(marks) > 0).any():
-        pairs = bx.match(bx.iou(marks, record.boxes), above=SAME_PERSON_IOU[record.kind])
+        pairs = bx.match(bx.iou(marks, people), above=SAME_PERSON_IOU[kind])
     else:
-        pairs = bx.match(_nearness(marks, record), above=0)
-    for index, (x, y) in enumerate(bx.centres(marks) / record.size):
+        pairs = bx.match(_nearness(marks, people, kind), above=0)
+    for index, (x, y) in enumerate(bx.centres(marks) / size):
         if index not in pairs:
             reason = f"the label at x {x:.2f}, y {y:.2f} matches nobody that the detector found"
-            raise PhotoError(record.name, reason)
-    return np.isin(np.arange(len(record.boxes)), list(pairs.values()))
+            raise PhotoError("The photo", reason)
+    return np.isin(np.arange(len(people)), list(pairs.values()))
 
 
-def _nearness(points: Boxes, record: Record) -> NDArray[np.float64]:
+def _nearness(points: Boxes, people: Boxes, kind: Kind) -> NDArray[np.float64]:
     """(points, people): 1 at a person's centre, less further out, and 0 out of their reach."""
-    offsets = (
-        abs(bx.centres(points)[:, None] - bx.centres(record.boxes)) / bx.sides(record.boxes) * 2
-    )
-    return (offsets.max(axis=2) <= REACH[record.kind]) / (1 + np.linalg.norm(offsets, axis=2))
+    offsets = abs(bx.centres(points)[:, None] - bx.centres(people)) / bx.sides(people) * 2
+    return (offsets.max(axis=2) <= REACH[kind]) / (1 + np.linalg.norm(offsets, axis=2))

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ipd_cli.boxes import Size
 
-RETOUCHED_BITS = 14  # of 64; unrelated photos, and mirror images, differ in about 32
+ALIKE_BITS = 6  # of 64. Retouching seldom changes more, and trimming a twentieth nearly always does
 
 
 def look_of(image: Image.Image) -> int:
@@ -19,7 +19,7 @@ def look_of(image: Image.Image) -> int:
 
 
 def same_picture(look: int, other: int) -> bool:
-    return (look ^ other).bit_count() <= RETOUCHED_BITS
+    return (look ^ other).bit_count() <= ALIKE_BITS
 
 
 @dataclass(frozen=True, slots=True)

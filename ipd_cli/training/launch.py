@@ -49,8 +49,9 @@ def prepare_run(
     datasets = read_datasets(names)
     training = Training(config, datasets, device, init=parent)
     default = RUNS / f"{'+'.join(dataset.about.name for dataset in datasets)}-{config.method}"
-    choose = training.processes.is_main and not earlier
-    folder = training.processes.agree_on(new_folder(out, default) if choose else out or default)
+    if training.processes.is_main and not earlier:
+        out = new_folder(out, default)
+    folder = training.processes.agree_on(out or default)
 
     photos = training.photos
     log.info(

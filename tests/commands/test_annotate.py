@@ -172,3 +172,12 @@ def test_corrected_leads_are_kept_only_when_asked(ipd):
         (list(model[0].box), False),
     ]
     assert read_csv("annotated/results.csv")[0]["crop"] == "crops/zidane-2.jpg"
+
+
+@pytest.mark.parametrize(("row", "leads"), [("0.48,0.47,1", 1), (",,0", 0)])
+def test_kept_leads_may_be_points_on_detected_people_or_nobody(ipd, row, leads):
+    labels = write("fixed.csv", f"image,x,y,important\nzidane.jpg,{row}")
+    found = ipd("annotate", TWO_MEN, "--boxes", labels, "--people=faces", "--keep-leads", "--json")
+    people = found.json["people"]
+    assert len(people) > 1
+    assert [person["box"][0] < 640 for person in people if person["important"]] == [True] * leads

@@ -152,3 +152,14 @@ def test_a_second_source_of_one_sort_is_not_taken_for_the_only_one(ipd):
 
 def test_an_experiment_refuses_a_setting_that_it_would_override(ipd, own_copy):
     assert "varies seed" in ipd("experiment", "--compare", write("a.toml", "seed = 5"), code=2).err
+
+
+def test_another_photo_under_an_old_name_does_not_inherit_its_split(ipd):
+    labels([(1, "")] * 10)
+    ipd(*BUILD)
+    before = read_dataset(Path("datasets/set"))
+    trained, tested = (before.labelled(split)[0].name for split in ("train", "test"))
+    save(Image.open(f"photos/{trained}"), f"photos/{tested}", quality=95)
+    write("people.csv", Path("people.csv").read_text().replace(",40,", ",41,"))
+    ipd(*BUILD)
+    assert tested in [r.name for r in read_dataset(Path("datasets/set")).labelled("train")]

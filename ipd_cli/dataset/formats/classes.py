@@ -12,7 +12,9 @@ from ipd_cli.errors import IpdError
 K = TypeVar("K")
 
 CLASS_NAME: dict[Kind, str] = {"faces": "face", "bodies": "person"}
-_IMPORTANT = re.compile(r"(important|lead|main|key|vip)([ _-]?(person|people|face|player))?", re.I)
+_IMPORTANT = re.compile(
+    r"important|lead|vip|(important|lead|vip|main|key)[ _-]?(person|people|face|player)", re.I
+)
 _ORDINARY = re.compile(
     r"(un|no[nt][ _-]?)important.*|persons?|people|faces?|heads?|body|players?|others?", re.I
 )
@@ -34,18 +36,17 @@ def people_classes(names: Mapping[K, str], kind: Kind, path: Path) -> dict[K, bo
             f"{path}: none of its classes is clearly people. Name one {CLASS_NAME[kind]}, and mark "
             "leads with a class or an attribute named important."
         )
-    if not all(map(_ORDINARY.fullmatch, (n for k, n in names.items() if k not in important))):
+    ignored = names.keys() - ordinary - important
+    if ignored or not all(_ORDINARY.fullmatch(names[key]) for key in ordinary):
         log.warning(
             "%s: taking %s as people, %s as important, and ignoring %s.",
             path,
-            *(
-                _listed([name for key, name in names.items() if key in keys])
-                for keys in (ordinary, important, names.keys() - ordinary - important)
-            ),
+            *(_listed(names, keys) for keys in (ordinary, important, ignored)),
         )
     return {key: key in important for key in important | ordinary}
 
 
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more or "no class"
+def _listed(names: Mapping[K, str], keys: set[K]) -> str:
+    some = sorted(repr(names[key]) for key in keys)
+    more = f" and {len(some) - 5} more" if len(some) > 5 else ""
+    return ", ".join(some[:5]) + more or "no class"

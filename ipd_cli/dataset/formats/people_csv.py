@@ -16,9 +16,10 @@ from ipd_cli.errors import IpdError
 from ipd_cli.tables import CellError, Row, Table, read_table
 
 POINT = ("x", "y")
+POSITIONS = *CORNERS, *POINT
 NEAR_MISSES = {
     "important": r".*importan.*|(is.?)?(lead|vip)",
-    "split": r"(sub)?set|partition|.*split.*",
+    "split": r"(sub)?set|partition|splits|data.?split",
 }
 SPLIT_NAMES: dict[str, Split | None] = {
     "": None,
@@ -38,7 +39,7 @@ class _Person:
 
 
 def read_people_csv(path: Path) -> Labels:
-    table = read_table(path, ("image",))
+    table = read_table(path, ("image",), POSITIONS)
     if not _position_columns(table):
         raise IpdError(f"{path} needs the columns x1, y1, x2, y2 for boxes, or x, y for points.")
     return labels_from_table(table, "image")
@@ -54,7 +55,8 @@ def labels_from_table(table: Table, key: str) -> Labels:
         name = row.text(key)
         if not name:
             labels.skipped_rows.append(Skipped(row.place, f"the row has no {key}", "row"))
-            nameless += [row] * any(map(row.text, columns))
+            if any(map(row.text, columns)):
+                nameless.append(row)
             continue
         try:
             people[name].append(_person(row, columns))

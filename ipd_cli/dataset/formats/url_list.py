@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ipd_cli.dataset.candidates import Labels
-from ipd_cli.dataset.formats.people_csv import labels_from_table
+from ipd_cli.dataset.formats.people_csv import POSITIONS, labels_from_table
 from ipd_cli.errors import IpdError
 from ipd_cli.tables import MissingHeaderError, Row, Table, read_table, read_text
 
@@ -19,7 +19,7 @@ def read_url_list(path: Path) -> Labels:
             table = _as_table(path, dict(enumerate(_parquet_rows(path), 1)))
         case _:
             try:
-                table = read_table(path, ("url",))
+                table = read_table(path, ("url",), POSITIONS)
             except MissingHeaderError:
                 table = _as_table(path, dict(_plain_lines(path)))
     labels = labels_from_table(table, "url")

@@ -78,9 +78,13 @@ def coco_file(annotations, categories=("person", "car"), size=(120, 90)):
         ([{"attributes": {"important": v}} for v in ("false", "true")], ["person"], [False, True]),
         ([{"attributes": {"important": True}}, {}], ["guest"], [True, False]),
         ([{}, {"attributes": {"Important": 1}}], ["person"], [False, True]),
-        ([{}, {}, {"category_id": 1, "bbox": [10, 20, 30, 40]}], ["person", "main"], [True, False]),
+        (
+            [{}, {}, {"category_id": 1, "bbox": [10, 20, 30, 40]}],
+            ["person", "key face"],
+            [True, False],
+        ),
         ([{}, {"category_id": 1}], ["non-important", "important"], [False, True]),
-        ([{}, {}, {"category_id": 1}, {"iscrowd": 1}], ["person", "car"], None),
+        ([{}, {}, {"category_id": 1}, {"iscrowd": 1}], ["person", "key"], None),
         ([{}, {}, {"category_id": 1}], ["person", "face"], None),
     ],
 )
