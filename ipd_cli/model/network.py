@@ -13,7 +13,7 @@ from ipd_cli.model.batch import Batch, Sample, spread
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.crops import CropEncoder
 from ipd_cli.model.pooled import PooledEncoder
-from ipd_cli.model.relation import RelationBlock, crowds_apart
+from ipd_cli.model.relation import RelationBlock, in_size_classes
 from ipd_cli.streams import batched
 
 
@@ -36,7 +36,7 @@ class Point(nn.Module):
         people, scenes = self.encoder(batch)  # (P, width), (B, width)
         people = F.embedding(batch.rows, people)  # indexing, but with a repeatable gradient
         for block in self.relations:
-            people = crowds_apart(block, people, scenes, batch.mask)
+            people = in_size_classes(block, people, scenes, batch.mask)
         return people
 
     @property

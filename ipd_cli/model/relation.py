@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-CROWD = 128  # people in a photo
+SIZE_CLASSES = 16, 128  # the most people in a photo of each
 
 
 class RelationBlock(nn.Module):
@@ -48,17 +48,20 @@ class RelationBlock(nn.Module):
         return nn.functional.linear(people, weight, bias).mT
 
 
-def crowds_apart(block: nn.Module, people: Tensor, scenes: Tensor, mask: Tensor) -> Tensor:
-    """The block's output, without padding every photo's N x N pairs to those of one crowd.
+def in_size_classes(block: nn.Module, people: Tensor, scenes: Tensor, mask: Tensor) -> Tensor:
+    """The block's output, without padding every photo's N x N pairs to those of the fullest.
 
-    A crowd's pairs are also computed again for the gradient, so only one's are held at a time.
+    Past the largest class, photos go one by one and their pairs are computed again for the
+    gradient, so only one's are held at a time.
     """
-    if mask.shape[1] <= CROWD:
+    if mask.shape[1] <= SIZE_CLASSES[0]:
         return block(people, scenes, mask)
-    related, crowded = people.clone(), mask[:, CROWD:].any(dim=1)
-    few = ~crowded
-    related[few, :CROWD] = block(people[few, :CROWD], scenes[few], mask[few, :CROWD])
-    for photo in crowded.nonzero():
+    related, waiting = people.clone(), mask.new_ones(len(mask))
+    for size in SIZE_CLASSES:
+        fits = waiting & ~mask[:, size:].any(dim=1)
+        related[fits, :size] = block(people[fits, :size], scenes[fits], mask[fits, :size])
+        waiting = waiting & ~fits
+    for photo in waiting.nonzero():
         related[photo] = checkpoint(
             block, people[photo], scenes[photo], mask[photo], use_reentrant=False
         )

@@ -2,7 +2,7 @@ import json
 
 import torch
 
-from ipd_cli.model.relation import CROWD, RelationBlock, crowds_apart
+from ipd_cli.model.relation import SIZE_CLASSES, RelationBlock, in_size_classes
 
 LAYERS = {"key": "K", "query": "Q", "value": "V", "pair": "P", "event": "G"}
 
@@ -34,8 +34,11 @@ def test_all_that_people_send_is_collected_and_padding_takes_no_part():
 
 def test_crowds_give_the_same_output_and_gradient_without_padding_the_other_photos():
     torch.manual_seed(0)
-    block, people, scenes = RelationBlock(8, 2), torch.randn(4, 3 * CROWD, 8), torch.randn(4, 8)
-    mask = torch.arange(3 * CROWD) < torch.tensor([[2], [3 * CROWD], [CROWD], [CROWD + 1]])
+    small, large = SIZE_CLASSES
+    counts = torch.tensor([2, 3 * large, large, large + 1, small, small + 1, 5])
+    block, people, scenes = RelationBlock(8, 2), torch.randn(7, 3 * large, 8), torch.randn(7, 8)
+    mask = torch.arange(3 * large) < counts[:, None]
+    mask[-1, small] = True  # samplers leave gaps
 
     def with_gradient(related):
         loss = related[mask].square().mean()
@@ -43,6 +46,7 @@ def test_crowds_give_the_same_output_and_gradient_without_padding_the_other_phot
 
     expected, shapes = with_gradient(block(people, scenes, mask)), set()
     block.register_forward_pre_hook(lambda _, inputs: shapes.add(inputs[0].shape[:2]))
-    torch.testing.assert_close(with_gradient(crowds_apart(block, people, scenes, mask)), expected)
-    assert shapes == {(2, CROWD), (1, 3 * CROWD)}
-    assert crowds_apart(block, people[1:2], scenes[1:2], mask[1:2]).isfinite().all()
+    related = in_size_classes(block, people, scenes, mask)
+    torch.testing.assert_close(with_gradient(related), expected)
+    assert shapes == {(2, small), (3, large), (1, 3 * large)}
+    assert in_size_classes(block, people[1:2], scenes[1:2], mask[1:2]).isfinite().all()
