@@ -87,6 +87,8 @@ def _decode(image: Image.Image, at_least: int | None) -> Photo:
     width, height = image.size
     if at_least and (factor := max(image.size) // at_least) > 1:
         image.draft(None, (max(1, width // factor), max(1, height // factor)))
+    # One request fails at once. Pillow's many would first drain the memory that other threads need.
+    np.empty((*image.size, 4), np.uint8)
     image.load()
     exif = image.getexif()  # after `load`, in which TIFF and HEIF apply and drop the orientation
     exif.get_ifd(ExifTags.IFD.Exif)  # a TIFF reads this from its file, which will be closed
