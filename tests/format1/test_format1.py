@@ -1,0 +1,92 @@
+"""What format 1 stored still opens, and still gives the answers that it gave.
+
+Everything in this folder was written by commit d2b4110, in float32. Never write it anew.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from ipd_cli import Predictor
+from ipd_cli.dataset.store import read_dataset
+from tests.helpers import ASSETS, read_csv
+
+HERE = Path(__file__).parent
+PINNED = [json.loads(line) for line in (HERE / "predictions.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def stored_files(empty_working_folder):
+    shutil.copytree(HERE / "files", ".", dirs_exist_ok=True)
+
+
+@pytest.fixture
+def float32(monkeypatch):
+    """As on a CPU without bfloat16, whose rounding can add or drop a borderline detection."""
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+
+
+def predict(case):
+    model, detector = case.get("model", "bundled"), case.get("detector")
+    predictor = Predictor(model, people=case["people"], detector=detector, device="cpu")
+    folder = Path("datasets/tiny/images") if "model" in case else ASSETS
+    return predictor(folder / case["photo"], case.get("boxes")).as_dict()
+
+
+def assert_close(found, expected, tolerance):
+    def column(prediction, key):
+        people = sorted(prediction["people"], key=lambda person: person["box"])
+        return [person[key] for person in people]
+
+    for key in ("width", "height", "kind", "has_subject"):
+        assert found[key] == expected[key]
+    assert found["confidence"] == pytest.approx(expected["confidence"], abs=tolerance)
+    assert column(found, "important") == column(expected, "important")
+    assert column(found, "score") == pytest.approx(column(expected, "score"), abs=tolerance)
+    np.testing.assert_allclose(column(found, "box"), column(expected, "box"), atol=1)
+
+
+@pytest.mark.parametrize("case", PINNED, ids=lambda case: f"{case['photo']}-{case['people']}")
+def test_models_and_detectors_give_their_own_boxes_and_scores(case, float32):
+    assert_close(predict(case), case["prediction"], tolerance=0.003)
+
+
+@pytest.mark.parametrize("case", [case for case in PINNED if "boxes" in case])
+def test_the_default_precision_stays_close(case):
+    assert_close(predict(case), case["prediction"], tolerance=0.03)
+
+
+def test_a_dataset_opens_whole(ipd):
+    counts = {"labelled_train": 9, "unlabelled": 3, "val": 2, "test": 2, "skipped": 0}
+    assert ipd("info", "tiny", "--json").json == counts
+    records = read_dataset(Path("datasets/tiny")).records
+    boxes = [[float(row[k]) for k in ("x1", "y1", "x2", "y2")] for row in people()]
+    assert np.vstack([record.boxes for record in records]).tolist() == boxes
+    leads = [row["image"] for row in people() if row["important"] == "1"]
+    assert [record.name for record in records for _ in record.targets] == leads
+
+
+def people():
+    return read_csv("datasets/tiny/people.csv")
+
+
+def test_a_run_is_evaluated_as_it_was_validated(ipd, float32):
+    evaluate = "eval", "--model", "runs/finished", "--dataset", "tiny", "--json", "--split"
+    assert ipd(*evaluate, "train").json["mAP"] == 100
+    assert ipd(*evaluate, "val").json["mAP"] == 12.5
+
+
+def test_a_stopped_run_resumes_to_the_model_of_the_finished_one(ipd, float32):
+    ipd("train", "--resume", "--out", "runs/stopped", "--dataset", "tiny", "--device", "cpu")
+    assert [row["epoch"] for row in read_csv("runs/stopped/history.csv")] == ["1", "2", "3", "4"]
+    case = next(case for case in PINNED if case.get("model") == "runs/finished")
+    assert_close(predict(case | {"model": "runs/stopped"}), case["prediction"], tolerance=0.003)
+
+
+def test_a_run_can_be_fine_tuned(ipd):
+    outcome = ipd("train", "--init", "runs/finished", "--dataset", "tiny", "--epochs", 1)
+    assert "Starting model 12.5" in outcome.out
