@@ -7,7 +7,6 @@ import torch
 from ipd_cli.cache import Cache
 from ipd_cli.dataset.store import read_datasets
 from ipd_cli.feature_maps import cache_key, feature_maps
-from ipd_cli.files import link_or_copy
 from ipd_cli.model.backbone import Backbone
 from ipd_cli.model.config import NetworkConfig
 
@@ -16,4 +15,6 @@ if __name__ == "__main__":
     backbone, cache = Backbone(NetworkConfig(), torch.device("cpu")), Cache("features")
     list(feature_maps(backbone, [first]))
     for record in rest:
-        link_or_copy(*(cache.path(cache_key(backbone, one)) for one in (first, record)))
+        link = cache.path(cache_key(backbone, record))
+        link.parent.mkdir(exist_ok=True)
+        link.hardlink_to(cache.path(cache_key(backbone, first)))

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ipd_cli.prediction import Person, Prediction
     from ipd_cli.predictor import Predictor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["IpdError", "Person", "PhotoError", "Prediction", "Predictor"]
 
 _HOMES = {

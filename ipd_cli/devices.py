@@ -1,12 +1,8 @@
 """Where the networks run, and at what precision."""
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 
-from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.errors import UsageError
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -36,14 +32,3 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-@contextmanager
-def out_of_memory_advice(advice: str) -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # Only CUDA has an error class of its own for this.
-        if isinstance(error, MemoryError) or re.search("out of memory|CPUAllocator", str(error)):
-            raise IpdError(f"Out of memory. {advice}") from error
-        raise

@@ -1,5 +1,8 @@
 """Errors that a user can cause. Each message names the file, the cause and what to do."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -21,3 +24,24 @@ class PhotoError(IpdError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.reason}."
+
+
+@contextmanager
+def device_errors(
+    advice: str = "Close other programs, or choose another --device.",
+) -> Iterator[None]:
+    """Says what a failure of the memory or the GPU means. Few have an error class of their own."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        if isinstance(error, MemoryError) or re.search(
+            "out of memory|CPUAllocator|ALLOC_FAILED", cause
+        ):
+            raise IpdError(f"Out of memory. {advice}") from error
+        if re.search("CUDA|cuDNN|CUBLAS|NVIDIA|HIP error|MPS", cause):
+            raise IpdError(
+                f"The GPU failed ({cause}). Use --device cpu, or install a PyTorch that suits this "
+                "card and its driver."
+            ) from error
+        raise

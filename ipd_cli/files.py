@@ -1,11 +1,13 @@
 """Writing files so that nothing is half-written and nothing earlier is lost."""
 
+import errno
 import filecmp
 import itertools
 import json
 import logging
 import os
 import shutil
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -14,6 +16,9 @@ from functools import partial
 from pathlib import Path
 
 OWN = ".ipd-"  # starts the name of every temporary file, lock and mark
+NAME_BYTES = 255  # the longest name on any common file system
+
+_CHOOSING_A_NAME = threading.Lock()
 
 log = logging.getLogger(__name__)
 
@@ -67,26 +72,32 @@ def write_json(path: Path, values: object) -> None:
 
 
 def numbered(path: Path, *, is_file: bool = False) -> Iterator[Path]:
-    """`name`, `name-2`, `name-3` and so on, with a file's extension kept last."""
+    """`name`, `name-2`, `name-3` and so on, cut to fit, with a file's extension kept last."""
     stem, suffix = (path.stem, path.suffix) if is_file else (path.name, "")
-    yield path
-    yield from (path.with_name(f"{stem}-{number}{suffix}") for number in itertools.count(2))
+    for number in itertools.count(1):
+        ending = f"-{number}{suffix}" if number > 1 else suffix
+        while len(os.fsencode(stem + ending)) > NAME_BYTES:
+            stem = stem[:-1]
+        yield path.with_name(stem + ending)
 
 
-def adding(path: Path, write: Callable[[Path], object]) -> Path:
+def adding(
+    path: Path,
+    write: Callable[[Path], object],
+    before_rename: Callable[[Path, Path], object] | None = None,
+) -> Path:
     """Write to `path`, or to a numbered name if something else is there, and return where."""
     with _temporary_beside(path) as temporary:
         write(temporary)
-        free = next(
-            name
-            for name in numbered(path, is_file=True)
-            if not os.path.lexists(name) or _same_content(name, temporary)
-        )
-        return free if free.exists() else temporary.replace(free)
-
-
-def write_new(path: Path, content: bytes) -> Path:
-    return adding(path, lambda temporary: temporary.write_bytes(content))
+        with _CHOOSING_A_NAME:
+            free = next(
+                name
+                for name in numbered(path, is_file=True)
+                if not os.path.lexists(name) or _same_content(name, temporary)
+            )
+            if before_rename:
+                before_rename(temporary, free)
+            return free if free.exists() else temporary.replace(free)
 
 
 @contextmanager
@@ -95,8 +106,43 @@ def superseding(path: Path) -> Iterator[Path]:
     with replacing(path) as temporary:
         yield temporary
         if path.is_file() and not _same_content(path, temporary):
-            kept = adding(path.parent / "earlier" / path.name, partial(link_or_copy, path))
-            log.info("The earlier %s is kept as %s.", path.name, kept)
+            log.info("The earlier %s is kept as %s.", path.name, copy_to_earlier(path))
+
+
+def copy_to_earlier(path: Path) -> Path:
+    return adding(path.parent / "earlier" / path.name, partial(copy_file, path))
+
+
+@contextmanager
+def growing(path: Path) -> Iterator[Callable[[bytes], None]]:
+    """Yield a function that appends a record, whole or not at all, and that no kill can undo.
+
+    The first record supersedes the file that was there. If that held only what is then written
+    again, as after an interruption, no copy of it is kept.
+    """
+    kept, size = None, 0
+
+    def append(record: bytes) -> None:
+        nonlocal kept, size
+        if not size:
+            kept = copy_to_earlier(path) if path.is_file() else None
+            write_file(path, record)
+        else:
+            try:
+                with standing_in(path, path), path.open("ab") as file:
+                    file.write(record)
+            except OSError:
+                os.truncate(path, size)
+                raise
+        size += len(record)
+
+    yield append
+    if kept and path.read_bytes().startswith(kept.read_bytes()):
+        kept.unlink()
+        with suppress(OSError):
+            kept.parent.rmdir()
+    elif kept:
+        log.info("The earlier %s is kept as %s.", path.name, kept)
 
 
 def supersede(path: Path, content: bytes) -> None:
@@ -108,9 +154,11 @@ def _same_content(one: Path, other: Path) -> bool:
     return one.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
-def link_or_copy(source: Path, target: Path) -> None:
+def copy_file(source: Path, target: Path) -> None:
+    """Never a link: whoever edits the copy would edit the original too."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        target.hardlink_to(source.resolve())
-    except OSError:  # another drive, or a file system without links
-        shutil.copy2(source, target)
+    shutil.copyfile(source, target)
+
+
+def is_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -1,5 +1,6 @@
 """Folders for results: never one that holds a user's files, and with one writer at a time."""
 
+import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -13,6 +14,8 @@ from ipd_cli.files import OWN, numbered, standing_in
 
 OUTPUT_MARK = f"{OWN}output"
 _LITTER = (OWN, ".DS_Store", "lost+found")
+
+log = logging.getLogger(__name__)
 
 
 def require_empty(folder: Path) -> None:
@@ -52,6 +55,15 @@ def locked(folder: Path, lock: Path | None = None) -> AbstractContextManager[obj
         return FileLock(lock).acquire(blocking=False)
     except Timeout as error:
         raise IpdError(f"Another ipd command is writing {folder}. Let it finish first.") from error
+
+
+def in_turn(folder: Path) -> AbstractContextManager[object]:
+    """Like `locked`, but waits for the other command."""
+    try:
+        return locked(folder)
+    except IpdError:
+        log.warning("Waiting for another ipd command to finish with %s.", folder)
+        return FileLock(folder / f"{OWN}lock").acquire()
 
 
 @contextmanager

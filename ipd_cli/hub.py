@@ -11,6 +11,13 @@ from ipd_cli.errors import IpdError
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+# A publisher's later upload must not change the answers of a model that was trained before it.
+REVISIONS = {
+    "timm/vit_small_patch14_reg4_dinov2.lvd142m": "c04b5193082a8d5b0c4856c7937384a48136c5de",
+    "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+}
+
 log = logging.getLogger(__name__)
 
 
@@ -19,7 +26,9 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def hub_file(repository: str, filename: str) -> Path:
-    path = _fetch(repository, filename)
+    """The repository may end in @REVISION."""
+    repository, _, revision = repository.partition("@")
+    path = _fetch(repository, filename, revision or REVISIONS.get(repository))
     # The hub's cache links each large file to a blob that is named after its SHA-256.
     blob = path.readlink().name if path.is_symlink() else ""
     if len(blob) == 64 and blob != file_digest(path):
@@ -31,14 +40,14 @@ def _damaged(path: Path) -> IpdError:
     return IpdError(f"{path.resolve()} is damaged. Delete it and run again.")
 
 
-def _fetch(repository: str, filename: str) -> Path:
+def _fetch(repository: str, filename: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(repository, filename), str):
+    if isinstance(cached := try_to_load_from_cache(repository, filename, revision=revision), str):
         return Path(cached)
     log.info("Downloading %s from huggingface.co; this happens once.", repository)
     try:
-        return Path(hf_hub_download(repository, filename))
+        return Path(hf_hub_download(repository, filename, revision=revision))
     except Exception as error:  # the HTTP client's errors share no base with the hub's
         raise IpdError(
             f"Could not download {repository} from huggingface.co ({type(error).__name__}). "

@@ -2,17 +2,23 @@
 
 import io
 import re
+import struct
 import threading
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
-import pi_heif
+import pillow_heif
+from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from ipd_cli.boxes import SIDEWAYS, Size
+from ipd_cli.colour import is_hdr, to_srgb
 from ipd_cli.errors import PhotoError
+from ipd_cli.jpeg import with_end_marker
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
 SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)", re.I)
@@ -36,7 +42,9 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 
-pi_heif.register_heif_opener()
+for plugin in ("Jpeg", "Png", "WebP", "Tiff", "Avif", "Bmp", "Gif"):
+    import_module(f"PIL.{plugin}ImagePlugin")
+pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below today's largest phone photos
 
 
@@ -56,11 +64,8 @@ def open_photo(path: Path, at_least: int | None = WORKING_SIDE) -> Photo:
     if RAW_SUFFIXES.fullmatch(path.suffix):  # many would open as a TIFF of their own thumbnail
         raise PhotoError(path, "a camera RAW file; export it as JPEG first")
     try:
-        with Image.open(path, formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            with _LARGE_DECODING if image.width * image.height > LARGE_PIXELS else nullcontext():
-                return _decode(image, at_least)
+        with path.open("rb") as file:
+            return _read(file, at_least)
     except MemoryError as error:
         raise PhotoError(path, "too large for the memory that is free") from error
     except Image.DecompressionBombError as error:
@@ -73,17 +78,61 @@ def open_photo(path: Path, at_least: int | None = WORKING_SIDE) -> Photo:
         raise PhotoError(path, reason.lower()) from error
 
 
+def _read(file: IO[bytes], at_least: int | None) -> Photo:
+    image = _identify(file)
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    with _LARGE_DECODING if image.width * image.height > LARGE_PIXELS else nullcontext():
+        try:
+            return _decode(image, at_least, _colour_space(image, file))
+        except OSError:
+            file.seek(0)
+            if image.format in ("JPEG", "MPO") and (whole := with_end_marker(file.read())):
+                return _decode(_identify(io.BytesIO(whole)), at_least)
+            raise
+
+
+def _identify(file: IO[bytes]) -> Image.Image:
+    """`Image.open`, which ultralytics replaces with one that runs pip on meeting a bad file."""
+    start = file.read(32)
+    for name in FORMATS:
+        open_as, accepts = Image.OPEN[name]
+        if accepts and accepts(start) is True:
+            file.seek(0)
+            with suppress(SyntaxError, IndexError, TypeError, struct.error):  # "not mine after all"
+                return open_as(file, "")
+    raise UnidentifiedImageError
+
+
+def _colour_space(image: Image.Image, file: IO[bytes] | None = None) -> tuple[int, int]:
+    """The H.273 primaries and transfer, where they are not left to an ICC profile; else 0, 0."""
+    profile = image.info.get("icc_profile") or b""
+    codes = re.search(rb"cicp\0{4}(.)(.)", profile, re.S)
+    if file and image.format in ("AVIF", "PNG"):  # Pillow passes over these
+        position = file.tell()
+        file.seek(0)
+        header = file.read(4096)
+        file.seek(position)
+        codes = re.search(rb"(?:colrnclx\0|\0{3}\x04cICP)(.)\0?(.)", header, re.S) or codes
+    primaries, transfer = map(ord, codes.groups()) if codes else (0, 0)
+    if nclx := image.info.get("nclx_profile"):
+        primaries, transfer = nclx["color_primaries"], nclx["transfer_characteristics"]
+    return (primaries, transfer) if is_hdr(transfer) or not profile else (0, 0)
+
+
 def photo_from_image(image: Image.Image, at_least: int | None = WORKING_SIDE) -> Photo:
     """A photo from an image in memory, which is left as it is."""
     if not image.width * image.height:
         raise PhotoError("The image", "it has no pixels")
     try:
-        return _decode(image.copy(), at_least)
+        return _decode(image.copy(), at_least, _colour_space(image))
     except _DAMAGE as error:  # Pillow reads an opened file only now
         raise PhotoError("The image", f"the photo is damaged ({error})") from error
 
 
-def _decode(image: Image.Image, at_least: int | None) -> Photo:
+def _decode(
+    image: Image.Image, at_least: int | None, colour_space: tuple[int, int] = (0, 0)
+) -> Photo:
     width, height = image.size
     if at_least and (factor := max(image.size) // at_least) > 1:
         image.draft(None, (max(1, width // factor), max(1, height // factor)))
@@ -96,7 +145,9 @@ def _decode(image: Image.Image, at_least: int | None) -> Photo:
     image = _as_rgb(image, profile)
     # Even at a factor of 1, this gives a plain image that no decoder has a hold on.
     image = image.reduce(max(1, max(image.size) // at_least) if at_least else 1)
-    image.info = {"icc_profile": profile} if profile[_COLOUR_SPACE] == b"RGB " else {}
+    image = to_srgb(image, *colour_space)
+    keeps_profile = profile[_COLOUR_SPACE] == b"RGB " and not any(colour_space)
+    image.info = {"icc_profile": profile} if keeps_profile else {}
     orientation = exif.get(ExifTags.Base.Orientation)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
@@ -104,10 +155,8 @@ def _decode(image: Image.Image, at_least: int | None) -> Photo:
 
 
 def _as_rgb(image: Image.Image, profile: bytes) -> Image.Image:
-    if image.mode.startswith("I"):  # `convert` would clip 16-bit grey to white
-        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
-    elif image.mode == "F":
-        image = Image.fromarray((np.asarray(image).clip(0, 1) * 255).astype(np.uint8))
+    if image.mode.startswith(("I", "F")):  # `convert` would clip 16-bit grey to white
+        image = Image.fromarray(_as_bytes(np.asarray(image)))
     elif image.mode == "CMYK" and profile[_COLOUR_SPACE] == b"CMYK":
         srgb = ImageCms.createProfile("sRGB")
         transform = ImageCms.ImageCmsTransform(
@@ -122,6 +171,15 @@ def _as_rgb(image: Image.Image, profile: bytes) -> Image.Image:
         image = Image.new("RGB", image.size, "white")
         image.paste(ink, mask=ink)
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _as_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """Deep grey does not say what white is, so take the first usual value that about fits."""
+    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    top = values.max()
+    white = next((white for white in (1, 255, 4095, 65535) if top < 1.5 * white), top)
+    values *= 255 / white
+    return values.clip(0, 255, out=values).round(out=values).astype(np.uint8)
 
 
 def shrink(image: Image.Image, long_side: int) -> Image.Image:
@@ -143,7 +201,7 @@ def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
 def suffix_for(content: bytes) -> str | None:
     """The extension that a file's header calls for, or None if it is no photo that we read."""
     try:
-        with Image.open(io.BytesIO(content), formats=FORMATS) as image:
+        with _identify(io.BytesIO(content)) as image:
             return ".jpg" if image.format in ("JPEG", "MPO") else f".{image.format}".lower()
     except (*_DAMAGE, Image.DecompressionBombError):
         return None

@@ -18,7 +18,7 @@ from ipd_cli.detection.on_map import MapDetector, people_on
 from ipd_cli.devices import choose_device
 from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.drawing import draw_prediction
-from ipd_cli.errors import PhotoError, UsageError
+from ipd_cli.errors import PhotoError, UsageError, device_errors
 from ipd_cli.framing import frame
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.checkpoint import load_model
@@ -49,12 +49,12 @@ class Predictor:
             raise UsageError(f"people should be faces or bodies, not {people!r}.")
         self.device = choose_device(device)
         self.model = load_model(model, self.device)
-        known = self.model.card.calibrations
-        self.kind: Kind = people or ("faces" if "faces" in known else "bodies")
+        self.kind: Kind = people or self.model.card.default_kinds[0]
         self._calibration = self.model.calibration(self.kind)
         self.detector = detector or self.model.card.detector(self.kind)
         self._frontend = frontend_for(self.model.card.network, self.device)
 
+    @device_errors()
     def __call__(self, photo: PhotoLike, boxes: ArrayLike | None = None) -> Prediction:
         """Rank the people in `boxes`, or else those whom the detector finds."""
         photo = _as_photo(photo)

@@ -6,14 +6,13 @@ import itertools
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 from ipd_cli.errors import IpdError
-from ipd_cli.files import replacing
+from ipd_cli.files import write_file
 
 Rows: TypeAlias = Iterable[Iterable[object]]
 
@@ -69,10 +68,10 @@ class Row:
         return value
 
     def flag(self, column: str) -> bool | None:
-        cell = self.word(column)
-        if cell and cell not in _YES | _NO:
+        flag = as_flag(self.word(column))
+        if flag is None and self.word(column):
             raise self.error(column, "should be 1, 0 or empty")
-        return cell in _YES if cell else None
+        return flag
 
     def error(self, column: str, problem: str) -> CellError:
         return CellError(f"{self.place}: {column} {self.text(column)!r} {problem}")
@@ -83,6 +82,12 @@ class Table:
     path: Path
     columns: list[str]
     rows: Iterator[Row]
+
+
+def as_flag(word: str) -> bool | None:
+    """None if it means neither yes nor no."""
+    word = word.strip().lower()
+    return word in _YES if word in _YES or word in _NO else None
 
 
 def read_text(path: Path) -> str:
@@ -152,14 +157,11 @@ def _cell(value: object) -> object:
     return value
 
 
-@contextmanager
-def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Rows], None]]:
-    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        yield lambda rows: writer.writerows(map(_cell, row) for row in rows)
+def as_csv(rows: Rows) -> bytes:
+    text = io.StringIO(newline="")
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode(errors="backslashreplace")
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Rows) -> None:
-    with replacing(path) as temporary, table_writer(temporary, columns) as write_rows:
-        write_rows(rows)
+    write_file(path, as_csv(itertools.chain([columns], rows)))

@@ -1,13 +1,17 @@
 import csv
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from unittest.mock import patch
 
+import av
 import numpy as np
 import torch
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image
 from torch.nn.utils.rnn import pad_sequence
 
 from ipd_cli.boxes import as_boxes
@@ -65,16 +69,46 @@ def find_bright(image):
     return list(image.convert("L").point(lambda value: 255 * (value > 200)).getbbox())
 
 
-def write_video(path, frames, rate=10):
-    import cv2
-
+def write_video(path, frames, rate=10, start=0, sound=None, prepare=lambda stream: None):
+    """`sound` names a codec for a tone. Frames before time 0 are hidden by an MP4's edit list."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    codec = cv2.VideoWriter.fourcc(*("MJPG" if str(path).endswith(".avi") else "mp4v"))
-    video = cv2.VideoWriter(str(path), codec, rate, frames[0].size)
-    for frame in frames:
-        video.write(np.asarray(frame)[..., ::-1])
-    video.release()
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("mpeg4" if str(path).endswith(".avi") else "libx264", rate)
+        stream.codec_context.width, stream.codec_context.height = frames[0].size
+        prepare(stream)
+        track = sound and file.add_stream(sound, 44_100, layout="mono")
+        for number, image in enumerate(frames, round(start * rate)):
+            frame = av.VideoFrame.from_image(image)
+            frame.pts = number
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+        if track:
+            tone = 9000 * np.sin(np.arange(44_100 * len(frames) // rate) * 2 * np.pi * 440 / 44_100)
+            samples = av.AudioFrame.from_ndarray(tone[None].astype(np.int16), layout="mono")
+            samples.sample_rate, samples.pts = 44_100, 0
+            file.mux([*track.encode(samples), *track.encode()])
     return Path(path)
+
+
+def trimmed(image, left=0.01, top=0.01, right=0.01, bottom=0.01):
+    """Cropped by shares of its sides, and exported at its former size."""
+    width, height = image.size
+    box = left * width, top * height, (1 - right) * width, (1 - bottom) * height
+    return image.resize(image.size, box=box)
+
+
+def sideways(image, path):
+    """Saves it as a phone that is held upright does."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    return save(image.transpose(Image.Transpose.ROTATE_90), path, exif=exif, quality=95)
+
+
+def with_ultralytics(script, *arguments, **environment):
+    """Its import changes the whole process, so it gets another. Returns what that prints."""
+    settings = {"YOLO_OFFLINE": "1", "YOLO_VERBOSE": "false", "YOLO_CONFIG_DIR": str(Path.cwd())}
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.check_output(command, env=os.environ | settings | environment, text=True)
 
 
 def save(image, path, **options):
@@ -104,6 +138,10 @@ def read_csv(path):
 def files_in(folder):
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
     return {path.relative_to(folder): path.read_bytes() for path in paths}
+
+
+def shown_files(folder):
+    return {path: data for path, data in files_in(folder).items() if path.name[0] != "."}
 
 
 def ctrl_c_in_the_second_epoch():

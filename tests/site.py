@@ -76,4 +76,4 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(piece)
             time.sleep(0.05 * page.drip)
 
-    do_HEAD = do_GET
+    do_HEAD = do_CONNECT = do_GET

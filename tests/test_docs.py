@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 import typer
+from PIL import Image
 
 from ipd_cli.commands.app import app
 from ipd_cli.dataset.recipes import load_recipe
 from ipd_cli.training.config import make_config
-from tests.helpers import TWO_MEN, write
+from tests.helpers import TWO_MEN, sideways, write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -58,3 +59,10 @@ def test_links_lead_somewhere(page):
             title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
         ]
         assert not heading or heading in headings
+
+
+def test_the_array_example_works_on_a_photo_that_is_stored_sideways():
+    sideways(Image.open(TWO_MEN), "photo.jpg")
+    names = {}
+    exec("\n".join(blocks("python.md", "python")), names)
+    assert names["pixels"].shape == (720, 1280, 3)

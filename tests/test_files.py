@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ipd_cli.files import clear_leftovers, replacing, write_new
+from ipd_cli.files import adding, clear_leftovers, replacing
 from tests.helpers import write
 
 
@@ -21,7 +21,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 
 
 def test_new_content_gets_a_new_name_and_the_same_content_does_not():
-    names = [write_new(Path("a.jpg"), content).name for content in (b"1", b"2", b"2", b"1")]
+    names = [adding(Path("a.jpg"), lambda path, c=c: path.write_text(c)).name for c in "1221"]
     assert names == ["a.jpg", "a-2.jpg", "a-2.jpg", "a.jpg"]
 
 

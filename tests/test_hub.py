@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -43,8 +44,14 @@ def test_without_the_hub_the_first_use_says_what_to_do(serve):
 def test_damaged_weights_are_refused(monkeypatch):
     blob = write(hashlib.sha256(WEIGHTS).hexdigest(), WEIGHTS.decode())
     Path("w").symlink_to(blob)
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: "w")
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: "w")
     assert hub_file("a/b", "w").read_bytes() == WEIGHTS
     spoil(blob)
     with pytest.raises(IpdError, match=f"{blob} is damaged. Delete it"):
         hub_file("a/b", "w")
+
+
+def test_the_backbone_is_asked_for_at_a_fixed_revision(serve):
+    site = serve({})
+    python_with_hub_at(site.url, "-m", "ipd_cli", "annotate", TWO_MEN)
+    assert re.search("/resolve/[0-9a-f]{40}/model.safetensors", site.paths[0])

@@ -5,8 +5,8 @@ from tests.helpers import write
 
 
 def test_system_litter_and_our_own_output_are_not_listed():
-    litter = "._b.JPG", "__MACOSX/b.JPG", ".thumbs/a.jpg"
-    output = "done/results.jsonl", "done/results.csv", "done/crops/b.JPG"
+    litter = "._b.JPG", "__MACOSX/b.JPG", ".thumbs/a.jpg", "@eaDir/a/b.jpg", "$RECYCLE.BIN/a.jpg"
+    output = "done/dataset.json", "done/skipped.csv", "done/images/b.JPG"
     for name in ("b.JPG", "sub/a.jpg", *litter, *output):
         write(f"shoot/{name}", "")
     assert list(files_under(Path("shoot"))) == [Path("shoot/b.JPG"), Path("shoot/sub/a.jpg")]

@@ -8,7 +8,9 @@ import zipfile
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 SOURCES = [p for p in ROOT.glob("ipd_cli/**/*") if p.is_file() and "__pycache__" not in p.parts]
@@ -48,3 +50,12 @@ def test_the_shell_completes_commands_and_options():
 
     assert completions("ipd ann") == ["annotate"]
     assert completions("ipd train --method pse") == ["pseudo-label"]
+
+
+@pytest.mark.parametrize(("name", "faulty"), [("pillow-heif", "1.6"), ("transformers", "5.0")])
+def test_floors_rule_out_releases_that_do_not_work(name, faulty):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = map(Requirement, project["dependencies"] + project["optional-dependencies"]["hf"])
+    specifiers = {requirement.name: requirement.specifier for requirement in wanted}
+    assert faulty not in specifiers[name]
+    assert not specifiers.keys() & {"pi-heif", "opencv-python-headless"}

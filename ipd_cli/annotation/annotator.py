@@ -16,7 +16,8 @@ from ipd_cli.dataset.placing import check_photo
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.errors import PhotoError
-from ipd_cli.files import clear_leftovers, write_new
+from ipd_cli.files import adding, clear_leftovers, is_full
+from ipd_cli.manifest import add_to_manifest
 from ipd_cli.photos import Photo, as_jpeg, open_photo, shrink
 from ipd_cli.prediction import Prediction
 from ipd_cli.predictor import SCREEN_SIDE, Predictor
@@ -140,27 +141,45 @@ class Annotator:
         return replace(job, result=replace(job.result, files=files))
 
     def _jpeg(self, job: _Job, folder: str, setting: float, make: Callable[[], bytes]) -> Path:
-        target = self.options.out / folder / _named(job.result.input, *JPEG)
-        key = digest_of(job.key, setting)
-        return self.memory.output(key, target, lambda path: write_new(path, make()))
+        name, key = Path(folder, _named(job.result.input, *JPEG)), digest_of(job.key, setting)
+        return self._output(key, name, lambda temporary: temporary.write_bytes(make()))
+
+    def _output(self, key: str, name: Path, write: Callable[[Path], object]) -> Path:
+        """Only a full disk ends the run. A name that cannot be written fails one input."""
+        out = self.options.out
+        add = partial(adding, write=write, before_rename=partial(add_to_manifest, out))
+        try:
+            return self.memory.output(key, out / name, add)
+        except OSError as error:
+            if is_full(error):
+                raise
+            reason = f"could not write {out / name}: {str(error.strerror).lower()}"
+            raise PhotoError(name, reason) from error
 
     def _video(self, video: Input) -> Iterator[Result]:
         options = self.options
         try:
             key = digest_of(_digest(video.path), self.predictor.identity, options.every)
             recalled = self.memory.recall(key)
-            frames = read_frames(video.path, options.every)
             timeline: Timeline = []
-            for time, prediction in recalled or ((f.time, self.predictor(f.image)) for f in frames):
+            for time, prediction in recalled or self._rank_frames(video.path, key):
                 timeline.append((time, prediction))
                 yield Result(video, prediction, time=time, reused=bool(recalled))
             self.memory.remember(key, timeline)
             if options.draw:
-                target = options.out / _named(video, ".mp4")
                 write = partial(write_film, video.path, timeline, options.long_side)
-                self.memory.output(digest_of(key, options.long_side), target, write)
+                self._output(digest_of(key, options.long_side), Path(_named(video, ".mp4")), write)
         except PhotoError as error:
             yield Result(video, error=error.reason)
+
+    def _rank_frames(self, path: Path, video_key: str) -> Iterator[tuple[float, Prediction]]:
+        """Each frame is kept as it is ranked, so a run that was stopped goes on from there."""
+        for frame in read_frames(path, self.options.every):
+            key = digest_of(video_key, frame.time)
+            if not (moment := self.memory.recall(key)):
+                moment = [(round(frame.time, 3), self.predictor(frame.image))]
+                self.memory.remember(key, moment)
+            yield from moment
 
 
 def _named(source: Input, *suffixes: str) -> str:

@@ -7,23 +7,20 @@ from pathlib import Path
 from ipd_cli.annotation.memory import Timeline
 from ipd_cli.boxes import grow, iou, match
 from ipd_cli.drawing import draw_prediction
-from ipd_cli.files import adding
 from ipd_cli.photos import shrink
 from ipd_cli.prediction import Prediction
 from ipd_cli.streams import map_ahead
-from ipd_cli.videos import Frame, frame_rate, read_frames, write_video
+from ipd_cli.videos import Frame, read_frames, write_video
 
 REACH = (0.5, 0.5, 0.5, 0.5)  # boxes are grown before matching, since people move between samples
 
 
-def write_film(source: Path, timeline: Timeline, long_side: int, target: Path) -> Path:
+def write_film(source: Path, timeline: Timeline, long_side: int, target: Path) -> None:
     def drawn(frame: Frame) -> Frame:
         image = shrink(frame.image, long_side)
         return Frame(frame.time, draw_prediction(image, prediction_at(timeline, frame.time)))
 
-    rate = frame_rate(source)
-    frames = map_ahead(drawn, read_frames(source, every=0.5 / rate))
-    return adding(target, lambda temporary: write_video(temporary, frames, rate))
+    write_video(target, map_ahead(drawn, read_frames(source)), source)
 
 
 def prediction_at(timeline: Timeline, time: float) -> Prediction:

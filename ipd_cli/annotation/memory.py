@@ -1,6 +1,7 @@
 """What earlier runs found and wrote, so that the same work is never done twice."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
@@ -31,7 +32,7 @@ class Memory:
 
     def output(self, key: str, target: Path, write: Callable[[Path], Path]) -> Path:
         """The file that `write(target)` makes, which it is called for unless that still stands."""
-        key = digest_of(key, str(target.resolve()))
+        key = digest_of(key, os.path.realpath(target))
         if stored := self._cache.get(key):
             name, stamp = json.loads(stored)
             if _stamp(target.with_name(name)) == stamp:

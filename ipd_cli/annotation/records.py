@@ -7,8 +7,8 @@ from typing import Any
 
 from ipd_cli.annotation.annotator import Result
 from ipd_cli.dataset.store import CORNERS
-from ipd_cli.files import superseding
-from ipd_cli.tables import table_writer
+from ipd_cli.files import growing
+from ipd_cli.tables import as_csv
 
 COLUMNS = (
     "image",
@@ -27,14 +27,14 @@ COLUMNS = (
 
 def recorded(results: Iterable[Result], out: Path) -> Iterator[Result]:
     with (
-        superseding(out / "results.jsonl") as lines_path,
-        superseding(out / "results.csv") as table_path,
-        lines_path.open("w", encoding="utf-8") as lines,
-        table_writer(table_path, COLUMNS) as write_rows,
+        growing(out / "results.jsonl") as add_line,
+        growing(out / "results.csv") as add_rows,
     ):
+        header = as_csv([COLUMNS])
         for result in results:
-            print(json.dumps(result.as_dict()), file=lines)
-            write_rows([row.get(column) for column in COLUMNS] for row in _rows(result, out))
+            add_line(f"{json.dumps(result.as_dict())}\n".encode())
+            add_rows(header + as_csv(map(row.get, COLUMNS) for row in _rows(result, out)))
+            header = b""
             yield result
 
 

@@ -1,18 +1,19 @@
 """report.html: a gallery that opens from disk, in which people correct the model."""
 
 import os
-import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from ipd_cli.annotation.annotator import Result
+from ipd_cli.dataset.alignment import detail_hash
 from ipd_cli.dataset.stamp import Stamp, look_of
 from ipd_cli.files import superseding
 from ipd_cli.photos import open_photo
 from ipd_cli.prediction import Prediction
 from ipd_cli.predictor import Predictor
+from ipd_cli.shell import command_line
 
 FILENAME = "report.html"
 
@@ -49,7 +50,9 @@ def reported(
         title=root.name,
         model=predictor.model.name,
         kind=predictor.kind,
-        command=shlex.join([*build, "--people", predictor.kind, "--detector", predictor.detector]),
+        command=command_line(
+            [*build, "--people", predictor.kind, "--detector", predictor.detector]
+        ),
         photos=sorted(photos, key=lambda photo: photo["certainty"]),
         failures=failures,
     )
@@ -59,12 +62,12 @@ def reported(
 
 def _entry(result: Result, prediction: Prediction, out: Path) -> dict[str, Any]:
     preview = result.files["preview"]
-    look = look_of(open_photo(preview, at_least=100).image)
+    image = open_photo(preview, at_least=400).image
     return {
         "name": result.input.name,
         "id": f"{prediction.kind}-{result.digest[:20]}",
         "preview": quote(os.fsencode(preview.relative_to(out).as_posix())),
-        "stamp": str(Stamp(prediction.size, look, result.digest)),
+        "stamp": str(Stamp(prediction.size, look_of(image), result.digest, detail_hash(image))),
         "size": prediction.size,
         "boxes": [person.box for person in prediction.people],
         "leads": len(prediction.leads),

@@ -74,19 +74,21 @@ def run(
     from ipd_cli.annotation.records import recorded
     from ipd_cli.annotation.report import FILENAME, reported
     from ipd_cli.commands.verdicts import introduce, show_results
+    from ipd_cli.folders import in_turn
     from ipd_cli.predictor import Predictor
 
     predictor = Predictor(model, people=people, detector=detector, device=device)
-    if boxes and not people and len(predictor.model.card.calibrations) > 1:
+    if boxes and not people and len(predictor.model.card.default_kinds) > 1:
         raise UsageError("Say what the boxes show: --people faces or --people bodies.")
     given = given_boxes(boxes, predictor.kind, shoot.inputs, keep_leads) if boxes else {}
     introduce(predictor, len(given), len(shoot.inputs))
 
     annotator = Annotator(predictor, Options(out, not no_draw, size, crop, report, every, given))
-    results = recorded(annotator(shoot.inputs), out)
-    if report:
-        results = reported(results, out, shoot.root, predictor)
-    failures = show_results(results, shoot, predictor, as_json)
+    with in_turn(out):
+        results = recorded(annotator(shoot.inputs), out)
+        if report:
+            results = reported(results, out, shoot.root, predictor)
+        failures = show_results(results, shoot, predictor, as_json)
     say(f"Open {out / FILENAME} to check the results." if report else f"The results are in {out}.")
     if failures:
         raise Exit(1)

@@ -1,6 +1,5 @@
 """The `ipd` program: its commands, and how their failures reach the user."""
 
-import errno
 import io
 import os
 import sys
@@ -21,7 +20,9 @@ from ipd_cli.commands import (
     train_detector,
 )
 from ipd_cli.commands.console import reporting, say
-from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.commands.options import SingleValues
+from ipd_cli.errors import IpdError, UsageError, device_errors
+from ipd_cli.files import is_full
 
 INTERRUPTED = 130  # the exit code that Typer gives Ctrl-C
 
@@ -31,14 +32,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command("annotate")(annotate.run)
-app.command("build-dataset")(build_dataset.run)
-app.command("info")(info.run)
-app.command("export")(export.run)
-app.command("train")(train.run)
-app.command("eval")(evaluate.run)
-app.command("experiment")(experiment.run)
-app.command("train-detector")(train_detector.run)
+app.command("annotate", cls=SingleValues)(annotate.run)
+app.command("build-dataset", cls=SingleValues)(build_dataset.run)
+app.command("info", cls=SingleValues)(info.run)
+app.command("export", cls=SingleValues)(export.run)
+app.command("train", cls=SingleValues)(train.run)
+app.command("eval", cls=SingleValues)(evaluate.run)
+app.command("experiment", cls=SingleValues)(experiment.run)
+app.command("train-detector", cls=SingleValues)(train_detector.run)
 
 
 def _show_version(asked: bool) -> None:
@@ -61,7 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a name's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with reporting(os.environ.get("RANK", "0") == "0"):  # of several processes, one speaks
+        # Of several processes, one speaks.
+        with reporting(os.environ.get("RANK", "0") == "0"), device_errors():
             app(arguments, prog_name="ipd")
     except SystemExit as stop:
         if stop.code == INTERRUPTED:
@@ -72,10 +74,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        advice = " Free some space and run again; finished work is kept." * full
+        advice = ""
+        if is_full(error):
+            advice = " Free some space and run again; finished work is kept."
+        elif isinstance(error, PermissionError):
+            advice = " If another program has it open, close it and run again."
         say(f"Error: {where}{error.strerror or error}.{advice}", "red")
-        sys.exit(1)
-    except MemoryError:
-        say("Error: Out of memory. Close other programs and run again.", "red")
         sys.exit(1)

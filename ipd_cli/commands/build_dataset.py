@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from ipd_cli.commands import options
 from ipd_cli.commands.console import plural, say, show, show_json, show_table, suggest
-from ipd_cli.errors import UsageError
 
 EXAMPLES = 5  # of skipped items, in the closing summary
 
@@ -15,18 +14,19 @@ EXAMPLES = 5  # of skipped items, in the closing summary
 def run(
     name: Annotated[str, Argument(help="ems, encaa, coco-events, demo, or a name of your own.")],
     release: Annotated[
-        list[Path] | None,
+        Path | None,
         Option("--from", metavar="PATH", help="The authors' release: a zip or folder."),
     ] = None,
-    images: Annotated[list[Path] | None, Option(metavar="DIR", help="A folder of photos.")] = None,
+    images: Annotated[Path | None, Option(metavar="DIR", help="A folder of photos.")] = None,
     labels: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="A CSV, COCO's JSON or YOLO's data.yaml.")
+        Path | None,
+        Option(metavar="PATH", help="A CSV, or a COCO or YOLO export: its file or folder."),
     ] = None,
     urls: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="A list of photos to download.")
+        Path | None, Option(metavar="FILE", help="A list of photos to download.")
     ] = None,
     videos: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="A video, or a folder of them.")
+        Path | None, Option(metavar="PATH", help="A video, or a folder of them.")
     ] = None,
     people: options.People = None,
     detector: options.Detector = None,
@@ -56,14 +56,8 @@ def run(
         "urls": urls,
         "videos": videos,
     }
-    if any(len(paths or []) > 1 for paths in sources.values()):
-        raise UsageError(
-            "A dataset has one source of each sort. Build one for each, and repeat --dataset in "
-            "ipd train."
-        )
-    places = {source: paths[0] for source, paths in sources.items() if paths}
     settings = {"people": people, "detector": detector, "min_people": min_people, "every": every}
-    recipe = load_recipe(name, places | settings | {"seed": seed})
+    recipe = load_recipe(name, sources | settings | {"seed": seed})
     folder = out or HOME / name
     built = build_dataset(name, recipe, folder, device, allow_private_hosts)
 

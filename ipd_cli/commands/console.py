@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shlex
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ from rich.table import Table
 
 from ipd_cli import progress
 from ipd_cli.progress import duration
+from ipd_cli.shell import command_line
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -38,7 +38,7 @@ def printable(text: str) -> str:
 
 
 def suggest(*words: object) -> None:
-    say(f"Next: {shlex.join(['ipd', *map(str, words)])}")
+    say(f"Next: {command_line(['ipd', *words])}")
 
 
 def show_json(value: object) -> None:

@@ -74,6 +74,12 @@ def run(
         show_json(context | summary(evaluation))
     else:
         _show(evaluation, end_to_end)
+    if chose_it := evaluation.validation_photos:
+        say(f"The model was chosen on {chose_it} of these photos, so this flatters it.", "yellow")
+    missed = sum(record.split == split and record.has_lead for record in data.missed)
+    if missed and not end_to_end:
+        photos = plural(missed, "photo")
+        say(f"Not counted: {photos} whose lead the detector missed. See --end-to-end.", "yellow")
     say(f"The metrics, every person's score and the CMC plot are in {folder}.")
     suggest("annotate", "photo.jpg", *(() if loaded.card.synthetic else ("--model", loaded.name)))
 

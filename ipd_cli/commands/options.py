@@ -1,9 +1,11 @@
-"""Options that several commands share."""
+"""Options that several commands share, and a rule for all options."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand, TyperOption
 
 from ipd_cli import choices
 
@@ -33,3 +35,15 @@ Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of any 
 Epochs = Annotated[int | None, Option(min=1, help="[default: the preset's]")]
 Split = Annotated[choices.Split, Option(help="The photos to measure on.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+class SingleValues(TyperCommand):
+    """Refuses an option that takes one value and is given two. Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if single and count > 1 and not ctx.resilient_parsing:
+                ctx.fail(f"{option.opts[0]} is given {count} times, but takes one value.")
+        return super().parse_args(ctx, args)

@@ -23,7 +23,7 @@ from ipd_cli.dataset.survey import Surveyed, survey
 from ipd_cli.detection import DEFAULT_DETECTOR, checked_name
 from ipd_cli.detection.cached import CachedDetector
 from ipd_cli.errors import IpdError
-from ipd_cli.files import link_or_copy
+from ipd_cli.files import copy_file
 from ipd_cli.progress import track
 from ipd_cli.tables import write_table
 
@@ -51,13 +51,17 @@ def build_dataset(
         surveyed = survey(track(gathered.candidates, "Reading photos"), detector, recipe.min_people)
         photos = list(set_aside(surveyed, skipped))
         for photo in photos:
-            earlier.check_boxes(photo.record)
+            if not photo.label.needs_detector:
+                earlier.check_boxes(photo.record)
         photos = list(set_aside(_split(photos, recipe, earlier), skipped))
-        if not photos:
+        usable = [photo for photo in photos if not photo.missed]
+        if not usable:
             raise IpdError(f"No photo could be used for {name}. {_commonest(skipped)}".strip())
+        if recipe.labels and skipped and all(photo.label.boxes is None for photo in usable):
+            raise IpdError(f"Nothing in {recipe.labels} could be used. {_commonest(skipped)}")
 
         for photo in track(photos, "Storing photos"):
-            link_or_copy(photo.record.path, staged / "images" / photo.record.name)
+            copy_file(photo.record.path, staged / "images" / photo.record.name)
         shutil.rmtree(staged / "scratch", ignore_errors=True)
         _report_leaks(photos, staged, folder)
         if gathered.urls:
@@ -72,9 +76,11 @@ def build_dataset(
             terms=recipe.terms,
             sources=recipe.sources,
         )
-        write_tables(staged, about, [photo.record for photo in photos], skipped)
-    records = [replace(p.record, path=folder / "images" / p.record.name) for p in photos]
-    dataset = Dataset(folder, about, records)
+        dataset = Dataset(folder, about, [], [])
+        for photo in photos:
+            stored = replace(photo.record, path=folder / "images" / photo.record.name)
+            (dataset.missed if photo.missed else dataset.records).append(stored)
+        write_tables(staged, dataset, skipped)
     if about.edition == "official" and dataset.counts() != recipe.published:
         counts = ", ".join(f"{count:,} {part}" for part, count in recipe.published.items())
         log.warning("The counts differ from the paper's: %s.", counts.replace("_", " "))
@@ -96,7 +102,7 @@ def _split(
             digest=photo.record.digest,
             fingerprint=photo.fingerprint,
             labelled=photo.record.important is not None,
-            given=photo.given,
+            given=photo.label.split,
             earlier=earlier.split_of(photo.record),
         )
         for photo in photos

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Label:
     leads_only: bool = False  # the boxes or points mark important people among those detected
     canvas: Size | None = None  # the size that the boxes were measured at; (1, 1) for fractions
     as_stored: bool = False  # they were measured before the EXIF orientation was applied
+    # For a canvas with the shape of the photo as stored, before its EXIF orientation
+    if_sideways: Literal["refuse", "turn the boxes", "turn the canvas"] = "refuse"
     stamp: Stamp | None = None  # of the photo that they were made for
 
     @property
@@ -35,6 +38,7 @@ class Labels:
     photos: dict[str, Label | Skipped] = field(default_factory=dict)
     skipped_rows: list[Skipped] = field(default_factory=list)
     folder: Path | None = None  # where the format keeps its photos
+    elsewhere: dict[str, Path] = field(default_factory=dict)  # photos outside that folder
 
 
 @dataclass(frozen=True, eq=False, slots=True)

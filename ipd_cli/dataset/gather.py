@@ -32,9 +32,11 @@ def gather(recipe: Recipe, scratch: Path, allow_private: bool) -> Gathered:
     labels = read_labels(recipe.labels, recipe.people) if recipe.labels else Labels()
     urls = read_url_list(recipe.urls) if recipe.urls else Labels()
     images = recipe.images or labels.folder
-    if recipe.labels and not (images or recipe.videos):
+    if recipe.labels and not (images or labels.elsewhere or recipe.videos):
         raise UsageError(f"Say where the photos of {recipe.labels} are with --images.")
     own = from_folder(images) if images else []
+    if not recipe.images:
+        own += [Candidate(name, path, str(path.parent)) for name, path in labels.elsewhere.items()]
 
     gathered = Gathered(urls=list(urls.photos))
     items: list[Candidate | Skipped] = []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL.ExifTags import IFD, Base
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -53,9 +54,29 @@ def _copies(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:
     looks = np.array([p.look for p in prints], dtype=np.uint64)
     distinct, first, inverse = np.unique(looks, return_index=True, return_inverse=True)
     yield from enumerate(first[inverse].tolist())
-    for index, look in enumerate(distinct):
-        near = np.bitwise_count(distinct[:index] ^ look) <= ALIKE_BITS
-        yield from ((int(first[index]), other) for other in first[:index][near].tolist())
+    for one, other in near_pairs(distinct, distinct):
+        yield int(first[one]), int(first[other])
+
+
+def near_pairs(these: ArrayLike, those: ArrayLike) -> Iterator[tuple[int, int]]:
+    """The indices of perceptual hashes within ALIKE_BITS of each other, some more than once.
+
+    Two that differ in at most 7 bits differ in at most one bit of one of their four quarters, so
+    only such pairs are compared (multi-index hashing: Norouzi, Punjani and Fleet, 2012).
+    """
+    these, those = np.asarray(these, np.uint64), np.asarray(those, np.uint64)
+    for quarter in range(4):
+        keys, other_keys = (hashes.view(np.uint16)[quarter::4] for hashes in (these, those))
+        order = other_keys.argsort()
+        sizes = np.bincount(other_keys, minlength=1 << 16)
+        starts = sizes.cumsum() - sizes
+        for flip in (0, *(1 << bit for bit in range(16))):
+            counts = sizes[keys ^ flip]
+            rows = np.repeat(np.arange(len(these)), counts)
+            offsets = np.repeat(starts[keys ^ flip] - (counts.cumsum() - counts), counts)
+            columns = order[np.arange(len(rows)) + offsets]
+            near = np.bitwise_count(these[rows] ^ those[columns]) <= ALIKE_BITS
+            yield from zip(rows[near].tolist(), columns[near].tolist(), strict=True)
 
 
 def _bursts(prints: Sequence[Fingerprint]) -> Iterator[tuple[int, int]]:

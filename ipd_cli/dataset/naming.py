@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from ipd_cli.dataset.candidates import Candidate, Label, Labels
 from ipd_cli.dataset.store import Skipped
@@ -15,7 +16,7 @@ def attach(labels: Labels, photos: Sequence[Candidate]) -> Iterator[Candidate | 
     index = NameIndex(photo.name for photo in photos)
     found: dict[str, Label | Skipped] = {}
     unmatched = []
-    for written, label in labels.photos.items():
+    for written, label in _without_orphaned_leads(labels, index).items():
         match index.find(written):
             case []:
                 unmatched.append(Skipped(written, "labelled, but there is no such photo"))
@@ -35,6 +36,23 @@ def attach(labels: Labels, photos: Sequence[Candidate]) -> Iterator[Candidate | 
     for photo in photos:
         label = found.get(photo.name, photo.label)
         yield label if isinstance(label, Skipped) else replace(photo, label=label)
+
+
+def _without_orphaned_leads(labels: Labels, index: "NameIndex") -> dict[str, Label | Skipped]:
+    """A slip in the name on a lead's row would leave their photo saying that nobody stands out."""
+    photos = dict(labels.photos)
+    for one, other in pairwise(labels.photos.items()):
+        for (name, label), (neighbour, rest) in ((one, other), (other, one)):
+            if _flags(label) == {True} and _flags(rest) == {False} and not index.find(name):
+                doubt = f"it has no lead, and the lead beside it is in {name}, which does not exist"
+                photos[neighbour] = Skipped(neighbour, doubt)
+    return photos
+
+
+def _flags(label: Label | Skipped) -> set[bool]:
+    if isinstance(label, Skipped) or label.important is None:
+        return set()
+    return set(label.important.tolist())
 
 
 class NameIndex:

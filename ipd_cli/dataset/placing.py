@@ -18,6 +18,10 @@ from ipd_cli.photos import Photo
 REACH: dict[Kind, float] = {"faces": 1.5, "bodies": 1}
 
 
+class MissedError(PhotoError):
+    """The label is sound, but the detector has not found the people that it needs."""
+
+
 def place(record: Record, label: Label, orientation: int) -> Iterator[Record | Skipped]:
     """The record, which has the detector's boxes if the label needs them, with its label applied.
 
@@ -25,9 +29,8 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
     """
     if (boxes := upright_boxes(label, record.size, orientation)) is not None:
         if label.leads_only:
-            record = replace(
-                record, important=marked(boxes, record.boxes, record.size, record.kind)
-            )
+            people, leads = marked(boxes, record.boxes, record.size, record.kind)
+            record = replace(record, boxes=people, important=leads)
         else:
             record = replace(record, boxes=boxes, important=label.important)
 
@@ -42,7 +45,7 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
     if not kept[record.targets].all():
         raise PhotoError(record.name, "an important person's box is empty or outside the photo")
     if not kept.any():
-        raise PhotoError(record.name, "nobody was found")
+        raise (MissedError if label.leads_only else PhotoError)(record.name, "nobody was found")
     for box in record.boxes[~kept].tolist():
         yield Skipped(f"{record.name}, box {box}", "the box is empty or outside the photo", "box")
     important = None if record.important is None else record.important[kept]
@@ -50,7 +53,7 @@ def place(record: Record, label: Label, orientation: int) -> Iterator[Record | S
 
 
 def check_photo(label: Label, digest: str, photo: Photo) -> None:
-    if label.stamp and not label.stamp.fits(digest, photo.image):
+    if label.stamp and not label.stamp.fits(digest, photo):
         raise PhotoError(
             "The photo", "its boxes were made for another photo of this name, or another crop"
         )
@@ -65,7 +68,9 @@ def upright_boxes(label: Label, size: Size, orientation: int) -> Boxes | None:
         return bx.turn_upright(boxes, stored, orientation) if label.as_stored else boxes
     if label.canvas == (1, 1) or _same_shape(label.canvas, size):
         return bx.rescale(boxes, label.canvas, size)
-    if _same_shape(label.canvas, stored):  # the tool that measured them ignored the orientation
+    if _same_shape(label.canvas, stored) and label.if_sideways == "turn the canvas":
+        return bx.rescale(boxes, label.canvas[::-1], size)
+    if _same_shape(label.canvas, stored) and label.if_sideways == "turn the boxes":
         return bx.turn_upright(bx.rescale(boxes, label.canvas, stored), stored, orientation)
     sizes = "it is {} x {} pixels, but was labelled at {} x {}".format(*size, *label.canvas)
     raise PhotoError("The photo", sizes)
@@ -75,17 +80,22 @@ def _same_shape(one: Size, other: Size) -> bool:
     return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < 0.01
 
 
-def marked(marks: Boxes, people: Boxes, size: Size, kind: Kind) -> bx.Flags:
-    """Which detected people the points or boxes mean."""
+def marked(marks: Boxes, people: Boxes, size: Size, kind: Kind) -> tuple[Boxes, bx.Flags]:
+    """The detected people, then any whom only a drawn box shows; and which of them are marked."""
+    pairs = match_marks(marks, people, kind)
+    unmatched = np.delete(marks, list(pairs), axis=0)
+    for x, y in bx.centres(unmatched[bx.areas(unmatched) == 0]) / size:
+        reason = f"the label at x {x:.2f}, y {y:.2f} matches nobody that the detector found"
+        raise MissedError("The photo", reason)
+    important = np.isin(np.arange(len(people)), list(pairs.values()))
+    return np.vstack([people, unmatched]), np.append(important, np.ones(len(unmatched), bool))
+
+
+def match_marks(marks: Boxes, people: Boxes, kind: Kind) -> dict[int, int]:
+    """Which detected person each point or box means, if any."""
     if (bx.areas(marks) > 0).any():
-        pairs = bx.match(bx.iou(marks, people), above=SAME_PERSON_IOU[kind])
-    else:
-        pairs = bx.match(_nearness(marks, people, kind), above=0)
-    for index, (x, y) in enumerate(bx.centres(marks) / size):
-        if index not in pairs:
-            reason = f"the label at x {x:.2f}, y {y:.2f} matches nobody that the detector found"
-            raise PhotoError("The photo", reason)
-    return np.isin(np.arange(len(people)), list(pairs.values()))
+        return bx.match(bx.iou(marks, people), above=SAME_PERSON_IOU[kind])
+    return bx.match(_nearness(marks, people, kind), above=0)
 
 
 def _nearness(points: Boxes, people: Boxes, kind: Kind) -> NDArray[np.float64]:

@@ -22,7 +22,9 @@ def staging(folder: Path) -> AbstractContextManager[Path]:
 def _swap(staged: Path, folder: Path) -> None:
     if (folder / MARKER).is_file():
         if _same(staged, folder):
-            (folder / MARKER).touch()  # it is the newest dataset again
+            # The earlier files may be links to a user's originals, which these never are.
+            for path in [path for path in staged.rglob("*") if path.is_file()]:
+                path.replace(folder / path.relative_to(staged))
             log.info("Nothing has changed since the last build.")
             return
         names = numbered(folder.with_name(f"{folder.name}.old"))

@@ -7,6 +7,8 @@ from typing import Self
 from PIL import Image
 
 from ipd_cli.boxes import Size
+from ipd_cli.dataset.alignment import has_detail, is_aligned
+from ipd_cli.photos import Photo
 
 ALIKE_BITS = 6  # of 64. Retouching seldom changes more, and trimming a twentieth nearly always does
 
@@ -27,14 +29,25 @@ class Stamp:
     size: Size
     look: int
     digest: str
+    detail: bytes = b""  # its `detail_hash`
 
     def __str__(self) -> str:
-        return f"{self.size[0]}x{self.size[1]}-{self.look:016x}-{self.digest[:12]}"
+        size = "{}x{}".format(*self.size)
+        return f"{size}-{self.look:016x}-{self.digest[:12]}-{self.detail.hex()}"
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        parts = re.fullmatch(r"([1-9]\d*)x([1-9]\d*)-([0-9a-f]{16})-([0-9a-f]{12})", text)
-        return cls((int(parts[1]), int(parts[2])), int(parts[3], 16), parts[4]) if parts else None
+        pattern = r"([1-9]\d*)x([1-9]\d*)-([0-9a-f]{16})-([0-9a-f]{12})(?:-([0-9a-f]{64}))?"
+        if not (parts := re.fullmatch(pattern, text)):
+            return None
+        width, height, look, digest, detail = parts.groups("")
+        return cls((int(width), int(height)), int(look, 16), digest, bytes.fromhex(detail))
 
-    def fits(self, digest: str, image: Image.Image) -> bool:
-        return digest.startswith(self.digest) or same_picture(self.look, look_of(image))
+    def fits(self, digest: str, photo: Photo) -> bool:
+        if digest.startswith(self.digest):
+            return True
+        if self.detail and has_detail(photo.image):
+            return is_aligned(self.detail, photo.image)
+        if not self.detail and photo.size != self.size:  # resized or trimmed: it cannot tell
+            return False
+        return same_picture(self.look, look_of(photo.image))

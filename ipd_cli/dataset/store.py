@@ -1,11 +1,12 @@
-"""A dataset on disk: dataset.json, photos.csv, people.csv, skipped.csv and images/."""
+"""A dataset on disk: dataset.json, images/, and tables of photos, people and what was left out."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field
+from itertools import groupby
 from pathlib import Path
-from typing import Literal, TypeAlias, TypeVar, get_args
+from typing import Literal, TypeAlias, TypeVar, cast, get_args
 
 import numpy as np
 
@@ -29,6 +30,8 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 CORNERS = ("x1", "y1", "x2", "y2")
 PEOPLE_COLUMNS = ("image", *CORNERS, "important", "split")
 PHOTO_COLUMNS = ("image", "width", "height", "sha256", "phash", "source")
+MISSED = "missed.csv"
+MISSED_COLUMNS = (*PHOTO_COLUMNS, "x", "y", "split")
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,9 @@ class Dataset:
     folder: Path
     about: About
     records: list[Record]
+    # Labelled photos in which the detector missed a marked lead, or everybody. Their boxes are the
+    # marked points. Nothing can learn from them, but a figure for raw photos must count them.
+    missed: list[Record] = field(default_factory=list)
 
     def labelled(self, split: Split) -> list[Record]:
         return [r for r in self.records if r.split == split and r.important is not None]
@@ -161,20 +167,33 @@ def read_dataset(folder: Path) -> Dataset:
     for row in read_table(folder / "people.csv", PEOPLE_COLUMNS).rows:
         if row.text("image") not in photos:
             raise row.error("image", "is not in photos.csv; add photos with ipd build-dataset")
-        if row.text("split") not in SPLITS:
-            raise row.error("split", "should be train, val or test")
         box = [row.number(corner) for corner in CORNERS]
-        people[row.text("image")].append((box, row.flag("important"), row.text("split")))
+        people[row.text("image")].append((box, row.flag("important"), _split(row)))
     if len(people) < len(photos):
         raise IpdError(
             f"{folder / 'people.csv'} has no rows for {min(photos.keys() - people.keys())}, as if "
             "it were cut short. Restore it, or remove that photo from photos.csv too."
         )
     records = [_record(folder, about.people, photos[name], rows) for name, rows in people.items()]
-    return Dataset(folder, about, records)
+    return Dataset(folder, about, records, list(_read_missed(folder, about.people)))
 
 
-_Person: TypeAlias = tuple[list[float], bool | None, str]
+def _read_missed(folder: Path, kind: Kind) -> Iterator[Record]:
+    rows = read_table(folder / MISSED, MISSED_COLUMNS).rows if (folder / MISSED).is_file() else ()
+    for _, group in groupby(rows, lambda row: row.text("image")):
+        leads = list(group)
+        points = [[row.number("x"), row.number("y")] * 2 for row in leads if row.text("x")]
+        important = np.ones(len(points), bool)
+        yield _photo(folder, kind, leads[0], as_boxes(points), important, _split(leads[0]))
+
+
+def _split(row: Row) -> Split:
+    if row.text("split") not in SPLITS:
+        raise row.error("split", "should be train, val or test")
+    return cast(Split, row.text("split"))
+
+
+_Person: TypeAlias = tuple[list[float], bool | None, Split]
 
 
 def _record(folder: Path, kind: Kind, photo: Row, people: list[_Person]) -> Record:
@@ -186,6 +205,14 @@ def _record(folder: Path, kind: Kind, photo: Row, people: list[_Person]) -> Reco
             f"{folder / 'people.csv'}: the rows of {name} need boxes with an area, one split, "
             "and a label in all or none of them."
         )
+    important = None if flags[0] is None else np.array(flags)
+    return _photo(folder, kind, photo, boxes, important, splits[0])
+
+
+def _photo(
+    folder: Path, kind: Kind, photo: Row, boxes: Boxes, important: Flags | None, split: Split
+) -> Record:
+    name = photo.text("image")
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise photo.error("image", "lies outside the dataset")
     if not re.fullmatch("0x[0-9a-f]{16}", photo.text("phash")):
@@ -197,8 +224,8 @@ def _record(folder: Path, kind: Kind, photo: Row, people: list[_Person]) -> Reco
         digest=photo.text("sha256"),
         kind=kind,
         boxes=boxes,
-        important=None if flags[0] is None else np.array(flags),
-        split=splits[0],
+        important=important,
+        split=split,
         source=photo.text("source"),
         look=int(photo.text("phash"), 16),
     )
@@ -209,16 +236,22 @@ def read_skipped(folder: Path) -> list[Skipped]:
     return [Skipped(row.text("item"), row.text("reason"), row.text("what")) for row in rows]
 
 
-def write_tables(
-    folder: Path, about: About, records: Sequence[Record], skipped: Iterable[Skipped]
-) -> None:
+def write_tables(folder: Path, dataset: Dataset, skipped: Iterable[Skipped]) -> None:
+    def photo(record: Record) -> tuple[object, ...]:
+        return record.name, *record.size, record.digest, f"{record.look:#018x}", record.source
+
     people = (
         (r.name, *box, None if r.important is None else bool(r.important[index]), r.split)
-        for r in records
+        for r in dataset.records
         for index, box in enumerate(r.boxes.tolist())
     )
-    photos = ((r.name, *r.size, r.digest, f"{r.look:#018x}", r.source) for r in records)
+    missed = (
+        (*photo(r), *point, r.split)
+        for r in dataset.missed
+        for point in r.boxes[:, :2].tolist() or [(None, None)]
+    )
+    write_table(folder / MISSED, MISSED_COLUMNS, missed)
     write_table(folder / "people.csv", PEOPLE_COLUMNS, people)
-    write_table(folder / "photos.csv", PHOTO_COLUMNS, photos)
+    write_table(folder / "photos.csv", PHOTO_COLUMNS, map(photo, dataset.records))
     write_table(folder / "skipped.csv", ("item", "reason", "what"), map(astuple, skipped))
-    write_json(folder / MARKER, versioned(about, FORMAT))
+    write_json(folder / MARKER, versioned(dataset.about, FORMAT))

@@ -1,13 +1,12 @@
 """Opening each candidate once, to find its size, its fingerprint and its people."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ipd_cli.boxes import as_boxes, centres
-from ipd_cli.choices import Split
-from ipd_cli.dataset.candidates import Candidate
+from ipd_cli.dataset.candidates import Candidate, Label
 from ipd_cli.dataset.likeness import Fingerprint, fingerprint
-from ipd_cli.dataset.placing import check_photo, place
+from ipd_cli.dataset.placing import MissedError, check_photo, place, upright_boxes
 from ipd_cli.dataset.store import Record, Skipped
 from ipd_cli.detection.cached import CachedDetector
 from ipd_cli.digests import file_digest
@@ -22,7 +21,8 @@ GLANCE = 160  # pixels that suffice for a fingerprint, and decode several times 
 class Surveyed:
     record: Record  # its split is provisional
     fingerprint: Fingerprint
-    given: Split | None
+    label: Label
+    missed: bool = False  # see `Dataset.missed`
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,9 @@ def _check_scale(fits: dict[str, bool]) -> None:
 def _open(candidate: Candidate) -> _Opened | Skipped:
     if candidate.name != candidate.name.strip().encode(errors="replace").decode():
         return Skipped(candidate.name, "its name starts with a space or is not UTF-8; rename it")
+    in_detail = candidate.label.needs_detector or candidate.label.stamp
     try:
-        photo = open_photo(
-            candidate.path, WORKING_SIDE if candidate.label.needs_detector else GLANCE
-        )
+        photo = open_photo(candidate.path, WORKING_SIDE if in_detail else GLANCE)
     except PhotoError as error:
         return Skipped(candidate.name, error.reason)
     digest = file_digest(candidate.path)
@@ -95,6 +94,12 @@ def _labelled(item: _Opened, record: Record, min_people: int) -> Iterator[Survey
             if isinstance(result, Skipped):
                 yield result
             else:
-                yield Surveyed(result, item.fingerprint, label.split)
+                yield Surveyed(result, item.fingerprint, label)
+    except MissedError as error:
+        yield Skipped(record.name, f"{error.reason}, so it counts only in eval --end-to-end")
+        points = upright_boxes(label, record.size, item.photo.orientation)
+        assert points is not None
+        missed = replace(record, boxes=points.round(2), important=label.important)
+        yield Surveyed(missed, item.fingerprint, label, missed=True)
     except PhotoError as error:
         yield Skipped(record.name, error.reason)

@@ -13,7 +13,6 @@ from ipd_cli.devices import reduced_precision
 from ipd_cli.errors import IpdError
 from ipd_cli.hub import hub_file
 
-FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 # DETR and YOLOS score by a softmax, and are far surer than the detectors that use sigmoids.
 CONFIDENCE = {"detr": 0.8, "yolos": 0.8}
 OTHER_CONFIDENCE = 0.4
@@ -31,7 +30,9 @@ class TransformersDetector:
         transformers.logging.disable_progress_bar()
         folder = Path(name)
         if not folder.is_dir():
-            (folder,) = {hub_file(name, filename).parent for filename in FILES}
+            folder = hub_file(name, "config.json").parent  # which is named after its commit
+            for filename in ("preprocessor_config.json", "model.safetensors"):
+                hub_file(f"{name.partition('@')[0]}@{folder.name}", filename)
         options = {"local_files_only": True, "trust_remote_code": False}
         try:
             self.processor = transformers.AutoImageProcessor.from_pretrained(folder, **options)

@@ -35,9 +35,9 @@ class MapDetector:
         def build(_: DetectorCard, weights: dict[str, Tensor]) -> BoxHead:
             head = BoxHead()
             head.load_state_dict(weights)
-            return head.to(device)
+            return head
 
-        card, self.head = load_weights(path, DetectorCard, build)
+        card, self.head = load_weights(path, DetectorCard, build, device)
         if kind not in {origin.people for origin in card.origins}:
             raise UsageError(f"{path} was not trained to find {kind}. Choose another --detector.")
         self.kind = kind

@@ -1,26 +1,25 @@
 """Scoring one split of a dataset, on its own boxes or on the detector's."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ipd_cli.boxes import SAME_PERSON_IOU, Scores, iou, match
+from ipd_cli.boxes import Scores
 from ipd_cli.choices import Split
-from ipd_cli.dataset.store import Dataset, Record
+from ipd_cli.dataset.placing import match_marks
+from ipd_cli.dataset.store import MISSED, Dataset, Record, read_skipped
 from ipd_cli.detection.cached import CachedDetector
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.baselines import BASELINES
 from ipd_cli.evaluation.metrics import Metrics, Targets, measure
+from ipd_cli.evaluation.seen import TRAINED_ON, VALIDATED_ON, complete_card, is_among, without
 from ipd_cli.evaluation.subject import SubjectMetrics, measure_subject
-from ipd_cli.model.checkpoint import Card, Model, seen_mark
+from ipd_cli.model.checkpoint import Card, Model
 from ipd_cli.model.network import predict_logits
 from ipd_cli.progress import track
 from ipd_cli.samples import Frontend, frontend_for
 from ipd_cli.streams import batched, map_ahead
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Evaluation:
     metrics: Metrics
     baselines: dict[str, Metrics]
     subject: SubjectMetrics | None
+    validation_photos: int  # of the records, those on which the model was chosen
 
     @property
     def photos(self) -> int:
@@ -52,9 +52,9 @@ def evaluate(
     frontend: Frontend | None = None,
 ) -> Evaluation:
     calibration = model.calibration(dataset.about.people)
-    records = dataset.labelled(split)
-    if split != "train":
-        records = unseen(records, model.card)
+    card, missed = complete_card(model), _missed(dataset, split) if detector else []
+    records = _unseen(dataset.labelled(split) + missed, card, dataset, split)
+    chose_it = int(is_among(records, card.validated, dataset).sum())
     targets: list[Targets] = [record.targets for record in records]
     if not any(targets):
         raise IpdError(
@@ -72,18 +72,28 @@ def evaluate(
         for name, baseline in BASELINES.items()
     }
     subject = measure_subject(list(map(calibration.verdict, logits)), list(map(bool, targets)))
-    return Evaluation(records, targets, logits, measure(logits, targets), baselines, subject)
+    return Evaluation(
+        records, targets, logits, measure(logits, targets), baselines, subject, chose_it
+    )
 
 
-def unseen(records: Sequence[Record], card: Card) -> list[Record]:
-    """Leave out the photos whose labels the model has learnt, through whichever dataset."""
-    seen = set(card.seen)
-    kept = [record for record in records if seen_mark(record.digest) not in seen]
-    if len(kept) < len(records):
-        log.warning(
-            "Leaving out %d photos that the model was trained on.", len(records) - len(kept)
+def _unseen(records: list[Record], card: Card, dataset: Dataset, split: Split) -> list[Record]:
+    if split != "train":
+        records = without(records, card.seen, dataset, TRAINED_ON)
+    if split == "test":
+        records = without(records, card.validated, dataset, VALIDATED_ON)
+    return records
+
+
+def _missed(dataset: Dataset, split: Split) -> list[Record]:
+    if not (dataset.folder / MISSED).is_file() and any(
+        "matches nobody" in skipped.reason for skipped in read_skipped(dataset.folder)
+    ):
+        raise IpdError(
+            f"{dataset.folder} lacks the photos whose lead the detector missed, so the figures "
+            "would be too good. Build it again."
         )
-    return kept
+    return [record for record in dataset.missed if record.split == split]
 
 
 def _score(model: Model, records: Sequence[Record], frontend: Frontend) -> list[Scores]:
@@ -101,7 +111,7 @@ def _detected(
         found = detector({record.digest: photo for record, photo in batch})
         for record, _ in batch:
             boxes = found[record.digest]
-            pairs = match(iou(record.boxes, boxes), above=SAME_PERSON_IOU[record.kind])
+            pairs = match_marks(record.boxes, boxes, record.kind)
             targets = [pairs.get(index) for index in record.targets]
             important = np.array([index in targets for index in range(len(boxes))], dtype=bool)
             yield replace(record, boxes=boxes, important=important), targets

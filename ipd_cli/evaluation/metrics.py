@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ipd_cli.boxes import Scores
+from ipd_cli.errors import IpdError
 
 CMC_RANKS = 20
 RESAMPLES = 2000
+_NOT_LABELS = "Turn labels of 0 and 1 into indices with np.flatnonzero."
 
 # Each important person's index among a photo's scores, or None if the detector missed them.
 Targets: TypeAlias = Sequence[int | None]
@@ -29,7 +31,12 @@ class Metrics:
 
 def target_ranks(scores: Scores, targets: Targets) -> NDArray[np.float64]:
     """The important people's ranks, rising from 1. Ties count against them; a miss is infinite."""
-    important = np.isin(np.arange(len(scores)), [t for t in targets if t is not None])
+    scores, found = np.asarray(scores, float), [t for t in targets if t is not None]
+    important = np.isin(np.arange(len(scores)), found)
+    if important.sum() != len(found) or np.asarray(found).dtype == bool:
+        raise IpdError(f"{list(targets)} are not indices of {len(scores)} people. {_NOT_LABELS}")
+    if scores.ndim != 1 or np.isnan(scores).any():
+        raise IpdError("A photo's scores should be one number for each person.")
     ranks = np.flatnonzero(important[np.lexsort((important, -scores))]) + 1
     return np.append(ranks, np.full(len(targets) - len(ranks), np.inf))
 
@@ -51,6 +58,10 @@ def mean_average_precision(scores: Sequence[Scores], targets: Sequence[Targets])
 def measure(scores: Sequence[Scores], targets: Sequence[Targets]) -> Metrics:
     """Over the photos that have an important person, of which there must be some."""
     photos = [(s, t) for s, t in zip(scores, targets, strict=True) if len(t)]
+    if not photos:
+        raise IpdError("No photo has an important person.")
+    if all(len(s) == 2 and set(t) == {0, 1} for s, t in photos):  # labels that pass for indices
+        raise IpdError(f"Both people lead in every photo, so any ranking is right. {_NOT_LABELS}")
     best = np.array([target_ranks(s, t)[0] for s, t in photos])
     per_photo = 100.0 * np.column_stack(
         [

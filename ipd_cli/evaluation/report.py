@@ -23,6 +23,7 @@ def summary(evaluation: Evaluation) -> dict[str, Any]:
     return {
         "photos": evaluation.photos,
         "photos_without_lead": len(evaluation.records) - evaluation.photos,
+        "validation_photos": evaluation.validation_photos,
         "detected": evaluation.detected,
         **asdict(evaluation.metrics),
         "subject": asdict(evaluation.subject) if evaluation.subject else None,

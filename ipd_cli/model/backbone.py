@@ -21,7 +21,7 @@ CHANNELS = 384
 HEADS = 6
 PREFIX = 5  # the class token and 4 registers come before the patches
 MIDWAY = 5  # the block whose output still shows where edges are
-VERSION = 1  # of what `Backbone` computes; cached maps of other versions are not used
+VERSION = 2  # of decoding and `Backbone`; cached maps of other versions are not used
 
 
 class FeatureMap(NamedTuple):

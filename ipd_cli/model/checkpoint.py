@@ -39,7 +39,9 @@ class Card:
     origins: list[Origin]
     calibrations: dict[Kind, Calibration] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)  # preset, method, best epoch and so on
-    seen: list[str] = field(default_factory=list)  # `seen_mark` of each photo learnt with labels
+    seen: list[str] = field(default_factory=list)  # the photos whose labels it has learnt
+    validated: list[str] = field(default_factory=list)  # those on which it was chosen
+    taught: list[Kind] = field(default_factory=list)  # by its last run; it may know more
     finished: bool = False  # whether its run went on to the last epoch
     notice: str = (
         "The terms of each origin apply to this model. For a model without them, run "
@@ -48,6 +50,11 @@ class Card:
 
     def detector(self, kind: Kind) -> str:
         return [origin.detector for origin in self.origins if origin.people == kind][-1]
+
+    @property
+    def default_kinds(self) -> list[Kind]:
+        """Faces come first."""
+        return sorted(self.taught or self.calibrations, reverse=True)
 
     @property
     def synthetic(self) -> bool:
@@ -78,11 +85,6 @@ class Model:
                 f"The model {self.name} knows {known}, not {kind}. Use a model trained on {kind}."
             )
         return self.card.calibrations[kind]
-
-
-def seen_mark(digest: str) -> str:
-    """Enough of a photo's digest for evaluation to recognise a training photo."""
-    return digest[:12]
 
 
 def find_model(name: str | Path) -> Path:
@@ -117,6 +119,7 @@ def mark_finished(path: Path) -> None:
 
 
 def _load(path: Path, device: torch.device) -> Model:
-    return Model(
-        path, *load_weights(path, Card, lambda c, weights: new_network(c.network, device, weights))
-    )
+    def build(card: Card, weights: dict[str, torch.Tensor]) -> Point:
+        return new_network(card.network, torch.device("cpu"), weights)
+
+    return Model(path, *load_weights(path, Card, build, device))

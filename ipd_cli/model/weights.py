@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from ipd_cli.errors import IpdError
+from ipd_cli.errors import IpdError, device_errors
 from ipd_cli.files import write_file
 from ipd_cli.schema import parse_versioned, versioned
 
@@ -29,21 +29,25 @@ def save_weights(path: Path, card: object, network: nn.Module) -> None:
 
 
 def load_weights(
-    path: Path, schema: type[C], build: Callable[[C, dict[str, Tensor]], N]
+    path: Path, schema: type[C], build: Callable[[C, dict[str, Tensor]], N], device: torch.device
 ) -> tuple[C, N]:
+    """`build` works on the CPU, so that a device's failure is never taken for the file's."""
     try:
-        with safe_open(path, "pt") as file:
+        with device_errors(), safe_open(path, "pt") as file:
             text = (file.metadata() or {}).get("ipd", "")
             card = parse_versioned(schema, text, FORMAT, path)
             weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
         values = json.loads(text)
         if values.pop("crc32", None) != _checksum(values, weights):
             raise SafetensorError
-        return card, build(card, weights).eval()
+        with device_errors():
+            network = build(card, weights)
     except (SafetensorError, RuntimeError) as error:
         raise IpdError(
             f"{path} is damaged or was not written by ipd. Copy or train it again."
         ) from error
+    with device_errors():
+        return card, network.to(device).eval()
 
 
 def _checksum(card: dict[str, Any], weights: dict[str, Tensor]) -> int:

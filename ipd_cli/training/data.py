@@ -1,6 +1,5 @@
 """Which photos keep their labels, and which of them make up each step."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -15,13 +14,11 @@ from torch.utils.data import Dataset as TorchDataset
 from ipd_cli.dataset.store import Dataset, Record
 from ipd_cli.digests import digest_of
 from ipd_cli.errors import IpdError
-from ipd_cli.evaluation.evaluate import unseen
+from ipd_cli.evaluation.seen import HELD_OUT, TRAINED_ON, held_out_marks, without
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.checkpoint import Card
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.sampling import sample_labelled
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,22 +42,20 @@ def divide(
 
     The draw never looks at a label, and a smaller share is a subset of a larger one.
     """
-    held_out = {r.digest for dataset in datasets for r in dataset.records if r.split != "train"}
+    held_out = held_out_marks(datasets)
     labelled, unlabelled, val = [], [], []
     for dataset in datasets:
         shuffled = sorted(
             dataset.labelled("train"), key=lambda r: digest_of("share", seed, r.digest)
         )
         share = round(ratio * len(shuffled))
-        labelled += shuffled[:share]
-        unlabelled += [replace(r, important=None) for r in shuffled[share:]] + dataset.unlabelled()
-        val += dataset.labelled("val")
-    if parent:
-        val = unseen(val, parent)
-    if copies := sum(record.digest in held_out for record in labelled + unlabelled):
-        log.warning("Leaving out %d training photos that are also in a val or test split.", copies)
-    labelled = [record for record in labelled if record.digest not in held_out]
-    unlabelled = [record for record in unlabelled if record.digest not in held_out]
+        hidden = [replace(record, important=None) for record in shuffled[share:]]
+        photos = without(
+            shuffled[:share] + hidden + dataset.unlabelled(), held_out, dataset, HELD_OUT
+        )
+        labelled += [record for record in photos if record.important is not None]
+        unlabelled += [record for record in photos if record.important is None]
+        val += without(dataset.labelled("val"), parent.seen if parent else (), dataset, TRAINED_ON)
 
     for dataset in datasets:
         if not any(record.has_lead for record in dataset.labelled("train")):
@@ -69,6 +64,8 @@ def divide(
                 "Label some and build it again with --labels."
             )
     if not any(record.has_lead for record in labelled):
+        if ratio == 1:
+            raise IpdError("Every training photo with a lead is also in val or test. Label others.")
         raise IpdError(
             f"A labelled ratio of {ratio} leaves no important person to learn. Raise it."
         )

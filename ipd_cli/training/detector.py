@@ -14,6 +14,7 @@ from ipd_cli.boxes import SAME_PERSON_IOU, iou, rescale
 from ipd_cli.dataset.store import Dataset, Record
 from ipd_cli.detection.on_map import DetectorCard, people_on
 from ipd_cli.errors import IpdError
+from ipd_cli.evaluation.seen import HELD_OUT, held_out_marks, without
 from ipd_cli.feature_maps import feature_maps
 from ipd_cli.model.backbone import Backbone, FeatureMap
 from ipd_cli.model.box_head import CELLS, BoxHead, cell_centres
@@ -58,8 +59,11 @@ def train_detector(
     datasets: Sequence[Dataset], path: Path, epochs: int, seed: int, device: torch.device
 ) -> dict[str, float]:
     """Returns the percentage of each dataset's important validation people that it finds."""
-    held_out = {r.digest for dataset in datasets for r in dataset.records if r.split != "train"}
-    parts = [[r for r in dataset.records if r.digest not in held_out] for dataset in datasets]
+    held_out = held_out_marks(datasets)
+    parts = [
+        without([r for r in d.records if r.split == "train"], held_out, d, HELD_OUT)
+        for d in datasets
+    ]
     if not all(parts):
         raise IpdError(f"{datasets[parts.index([])].folder} has no training photos.")
     deck = [record for part in parts for record in part]

@@ -1,7 +1,10 @@
 """A run on disk: its settings, its photos, its history and the state to resume from."""
 
+import logging
 import pickle
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,6 +25,8 @@ FORMAT = 1
 MARKER = "config.json"
 LOSSES = ("labelled_loss", "listwise_loss", "subject_loss", "unlabelled_loss")
 HISTORY_COLUMNS = ("epoch", "val_mAP", "settled", *LOSSES, "lambda", "learning_rate", "seconds")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,21 @@ def begin(folder: Path, plan: Plan, division: Division) -> None:
     clear_leftovers(folder)
     write_json(folder / MARKER, versioned(plan, FORMAT))
     rows = ((str(record.path.resolve()), record.digest, role) for role, record in division.roles())
-    write_table(folder / "photos.csv", ("image", "sha256", "role"), rows)
+    with _unless_open():
+        write_table(folder / "photos.csv", ("image", "sha256", "role"), rows)
+
+
+@contextmanager
+def _unless_open() -> Iterator[None]:
+    """Windows cannot replace a file that a spreadsheet has open. That must not end a run."""
+    try:
+        yield
+    except PermissionError as error:
+        log.warning(
+            "%s is not up to date, since another program has it open. The next epoch or "
+            "ipd train --resume writes it.",
+            error.filename,
+        )
 
 
 def save_state(folder: Path, state: dict[str, Any]) -> None:
@@ -84,7 +103,8 @@ def save_state(folder: Path, state: dict[str, Any]) -> None:
 
 def write_history(folder: Path, history: History) -> None:
     rows = ([row.get(column) for column in HISTORY_COLUMNS] for row in history)
-    write_table(folder / "history.csv", HISTORY_COLUMNS, rows)
+    with _unless_open():
+        write_table(folder / "history.csv", HISTORY_COLUMNS, rows)
 
 
 def load_state(folder: Path) -> dict[str, Any]:
@@ -121,7 +141,7 @@ def plot_history(folder: Path, history: History) -> None:
     from ipd_cli.charts import chart
 
     best = best_epoch(history)
-    with chart(folder / "curves.png", folder.name, panels=2) as (losses, quality):
+    with _unless_open(), chart(folder / "curves.png", folder.name, panels=2) as (losses, quality):
         for name in LOSSES:
             if points := [(row["epoch"], row[name]) for row in history if name in row]:
                 losses.plot(*zip(*points, strict=True), label=name.removesuffix("_loss"))

@@ -15,10 +15,10 @@ from torch.utils.data import DataLoader
 
 from ipd_cli.boxes import Scores
 from ipd_cli.dataset.store import Dataset
-from ipd_cli.devices import out_of_memory_advice
 from ipd_cli.digests import digest_of
-from ipd_cli.errors import UsageError
+from ipd_cli.errors import UsageError, device_errors
 from ipd_cli.evaluation.metrics import mean_average_precision
+from ipd_cli.evaluation.seen import complete_card
 from ipd_cli.folders import locked
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.checkpoint import FILENAME, Model, mark_finished
@@ -27,7 +27,7 @@ from ipd_cli.model.weights import save_weights
 from ipd_cli.progress import duration, track
 from ipd_cli.samples import Frontend, frontend_for
 from ipd_cli.training import run
-from ipd_cli.training.card import new_card, validated
+from ipd_cli.training.card import kept_card, new_card, validated
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Step, Steps, divide
 from ipd_cli.training.engine import Learner, step_losses, train_epoch
@@ -59,14 +59,14 @@ class Training:
                 f"{init.name} has another network than this preset and config ask for."
             )
         self.config, self.init = config, init
-        parent = init.card if init else None
+        self.parent = parent = complete_card(init) if init else None
         self.objective = objective or objective_for(config)
         self.processes = Processes(device)
         self.frontend = frontend or frontend_for(config.network, self.processes.device)
         self.photos = divide(datasets, config.labelled_ratio, config.seed, parent)
         if config.method == "supervised":
             self.photos = replace(self.photos, unlabelled=[])
-        self.card = new_card(config, datasets, self.photos.labelled, parent)
+        self.card = new_card(config, datasets, self.photos, parent)
         self.plan = run.Plan(
             config=config,
             datasets=[str(dataset.folder.resolve()) for dataset in datasets],
@@ -121,7 +121,7 @@ class Training:
     def run(self, folder: Path) -> History:
         """Train into `folder`, continuing after the last epoch that it holds of this same run."""
         main = self.processes.is_main
-        with locked(folder) if main else nullcontext(), out_of_memory_advice(ADVICE):
+        with locked(folder) if main else nullcontext(), device_errors(ADVICE):
             if main:
                 run.begin(folder, self.plan, self.photos)
             history = run.read_history(self.processes.agree_on(folder))
@@ -177,8 +177,9 @@ class Training:
         history.append(row | {"seconds": round(time.perf_counter() - started, 2)})
         if self.processes.is_main:
             if run.best_epoch(history) is history[-1]:
-                save_weights(
-                    folder / FILENAME, validated(self.card, row, logits, self.photos.val), product
-                )
+                card = validated(self.card, row, logits, self.photos.val, self.parent)
+                if self.parent and row["epoch"] == 0:
+                    card = kept_card(self.parent, card)
+                save_weights(folder / FILENAME, card, product)
             run.save_state(folder, self.learner.state() | {"history": history})
             run.write_history(folder, history)

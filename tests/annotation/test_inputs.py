@@ -17,7 +17,6 @@ def shoot():
         "two/a.jpg",
         "two/c.mov",
         "two/notes.txt",
-        "out/a.jpg",
     ):
         write(f"shoot/{name}", "")
 
@@ -44,7 +43,7 @@ def test_names_mirror_the_folders_and_nothing_comes_twice(arguments, names, othe
 
 def test_the_output_folder_is_no_input():
     with pytest.raises(IpdError, match="both input and output"):
-        found("shoot/out")
+        find_inputs([Path("shoot")], Path("shoot"))
 
 
 @pytest.mark.parametrize(

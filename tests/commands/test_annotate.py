@@ -17,6 +17,7 @@ from tests.helpers import (
     files_in,
     read_csv,
     save,
+    shown_files,
     write,
     write_video,
 )
@@ -107,9 +108,9 @@ def test_only_results_of_the_same_photo_model_and_options_are_reused(ipd, monkey
     monkeypatch.setenv("IPD_CACHE_DIR", "cache")
     monkeypatch.setattr(Predictor, "__call__", counted)
     annotate = "annotate", shutil.copy(TWO_MEN, "a.jpg"), "--json"
-    first, before = ipd(*annotate).json, files_in("annotated")
+    first, before = ipd(*annotate).json, shown_files("annotated")
     Path("annotated/a.jpg").unlink()
-    assert (ipd(*annotate).json, files_in("annotated"), len(ranked)) == (first, before, 1)
+    assert (ipd(*annotate).json, shown_files("annotated"), len(ranked)) == (first, before, 1)
 
     boxes = write("b.csv", "image,x1,y1,x2,y2\na.jpg,5,5,50,50")
     assert "--people faces" in ipd(*annotate, "--boxes", boxes, code=2).err
@@ -136,7 +137,10 @@ def test_pictures_are_screen_sized_and_crops_full_resolution_with_colours_and_no
 
 def test_no_draw_writes_results_alone(ipd):
     ipd("annotate", TWO_MEN, "--no-draw")
-    assert {path.name for path in files_in("annotated")} == {"results.csv", "results.jsonl"}
+    assert {path.name for path in Path("annotated").glob("[!.]*")} == {
+        "results.csv",
+        "results.jsonl",
+    }
 
 
 @pytest.mark.parametrize("ratio", ["square", "1:0", "-1:1", "1:2:3"])
@@ -153,7 +157,7 @@ def test_a_video_gets_a_record_per_sample_and_an_annotated_copy(ipd):
         (1, True),
     ]
     frames = list(read_frames(Path("annotated/clip.avi.mp4"), every=0.01))
-    assert (len(frames), frames[-1].time) == (12, 1.1)
+    assert (len(frames), frames[-1].time) == (12, pytest.approx(1.1))
     assert all((abs(np.asarray(f.image, int) - GOLD).max(axis=2) < 40).sum() > 200 for f in frames)
     again = ipd("annotate", "clip.avi", "--json", "--crop", "1:1")
     assert again.lines == records

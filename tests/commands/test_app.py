@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ipd_cli import __version__
+from ipd_cli.commands.console import suggest
 from tests.helpers import QUICK_TOML, TWO_MEN, write
 
 
@@ -50,3 +51,27 @@ def test_no_command_connects_once_the_weights_are_there(ipd, demo, offline):
     ipd("train", "--dataset", demo.folder, "--config", write("quick.toml", QUICK_TOML))
     ipd("eval")
     assert ipd("annotate", "photos", "--model", "latest", "--report", "--json").json["people"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "annotate a.jpg --crop 1:1 --crop=4:5",
+        "annotate --model bundled a.jpg --model latest",
+        "train --labelled-ratio 0.1 --labeled-ratio 0.2",
+        "eval --dataset a --dataset b",
+    ],
+)
+def test_an_option_with_one_value_cannot_be_given_twice(ipd, line):
+    assert "is given 2 times" in ipd(*line.split(), code=2).err
+
+
+@pytest.mark.parametrize(
+    ("folder", "quoted"),
+    [("my sets", '"my sets"'), ("a&b", '"a&b"'), ("a\\b", "a\\b"), ("$5 o'clock", "'$5 o''clock'")],
+)
+def test_suggested_commands_are_quoted_for_windows(folder, quoted, monkeypatch, capsys):
+    with monkeypatch.context() as windows:
+        windows.setattr(sys, "platform", "win32")
+        suggest("eval", "--model", folder)
+    assert capsys.readouterr().err == f"Next: ipd eval --model {quoted}\n"

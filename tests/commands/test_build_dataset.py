@@ -49,7 +49,7 @@ def test_given_splits_are_kept_and_other_photos_join_the_unlabelled_pool(ipd):
     records = built()
     assert (records["3.jpg"].split, records["3.jpg"].targets) == ("test", [0])
     assert records["3.jpg"].boxes.tolist() == [[5, 5, 35, 40], [60, 5, 90, 40]]
-    assert records["3.jpg"].path.samefile("photos/3.jpg")
+    assert records["3.jpg"].path.read_bytes() == Path("photos/3.jpg").read_bytes()
     assert records["zidane.jpg"].important is None
     assert iou(TWO_FACES, records["zidane.jpg"].boxes).max(axis=1).min() > 0.5
 

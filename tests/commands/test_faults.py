@@ -69,6 +69,16 @@ def run_again(ipd, name):
     return results(max(folder.parent.glob(f"{folder.name}*")))
 
 
+def assert_whole(left, whole):
+    """annotate's tables grow by whole lines, and a run's model improves."""
+    for path, content in left.items():
+        if path.stem == "results":
+            assert content.endswith(b"\n")
+            assert whole[path].startswith(content)
+        elif path.name != "model.safetensors":
+            assert content == whole[path]
+
+
 def restore(work, copy):
     for path in work.iterdir():
         shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -101,7 +111,7 @@ def test_a_kill_at_any_moment_leaves_whole_files_and_running_again_finishes(
     assert whole
     for moment in {moments[0], random.Random(0).choice(moments), moments[-1]}:
         left = results(moment / RESULTS[name])
-        assert all(left[path] == whole[path] for path in left if path.name != "model.safetensors")
+        assert_whole(left, whole)
         restore(work, moment)
         assert run_again(ipd, name) == whole
 
@@ -117,7 +127,7 @@ def test_a_write_that_fails_is_reported_and_leaves_no_part_of_a_file(name, ipd, 
         resource.setrlimit(resource.RLIMIT_FSIZE, allowed)
     assert f"Error: {Path(RESULTS[name])}" in error
     assert not list(work.rglob(".ipd-partial-*")) + list(work.rglob(".ipd-filling-*"))
-    assert results(RESULTS[name]).items() < run_again(ipd, name).items()
+    assert_whole(results(RESULTS[name]), run_again(ipd, name))
 
 
 def test_a_full_disk_says_what_to_do(ipd, work, monkeypatch):

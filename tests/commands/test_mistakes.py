@@ -147,7 +147,7 @@ def test_boxes_of_another_scale_are_refused_even_where_they_happen_to_fit(ipd):
 
 
 def test_a_second_source_of_one_sort_is_not_taken_for_the_only_one(ipd):
-    assert "repeat --dataset" in ipd(*BUILD, "--images", "more", code=2).err
+    assert "--images is given 2 times" in ipd(*BUILD, "--images", "more", code=2).err
 
 
 def test_an_experiment_refuses_a_setting_that_it_would_override(ipd, own_copy):

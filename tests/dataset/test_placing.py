@@ -30,8 +30,11 @@ def test_marks_are_matched_to_detected_people(
         save(blotches(number), f"photos/{number}.jpg")
     ipd("build-dataset", "set", "--images", "photos", "--labels", "leads.csv", "--people", "bodies")
     records = read_dataset(Path("datasets/set")).records
-    assert [record.targets for record in records] == [[1], [0, 1], [], []]
-    assert [record.important is None for record in records] == [False, False, False, True]
-    (skipped,) = read_csv("datasets/set/skipped.csv")
-    assert skipped["item"] == "4.jpg"
-    assert "matches nobody" in skipped["reason"]
+    assert [record.targets for record in records[:4]] == [[1], [0, 1], [], []]
+    assert [record.important is None for record in records[:4]] == [False, False, False, True]
+    if columns == "x,y":
+        (skipped,) = read_csv("datasets/set/skipped.csv")
+        assert (skipped["item"], len(records)) == ("4.jpg", 4)
+        assert "matches nobody" in skipped["reason"]
+    else:  # a drawn box is a person, whether or not the detector agrees
+        assert (records[4].targets, records[4].boxes[2].tolist()) == ([2], [0, 0, 9, 9])

@@ -1,14 +1,9 @@
-import os
-from pathlib import Path
-
 import pytest
-import torch
 from PIL import Image
 
 from ipd_cli import Predictor
 from ipd_cli.boxes import as_boxes, iou
 from ipd_cli.detection import find_people, load_detector
-from ipd_cli.detection.yolo import contained
 from ipd_cli.errors import IpdError
 from ipd_cli.model.backbone import Backbone
 from ipd_cli.photos import open_photo, photo_from_image
@@ -44,56 +39,6 @@ def test_detr_finds_the_people_and_not_the_bus(offline):
     (found,) = find_people(detector, [open_photo(STREET)])
     assert finds(WALKERS, found)
     assert (found[:, 2] - found[:, 0]).max() < 400
-
-
-def tiny_yolo(names, sure_of):
-    """An untrained network that sees one class in every cell of its coarsest grid."""
-    with contained():
-        from ultralytics.nn.tasks import DetectionModel
-
-        torch.manual_seed(0)
-        model = DetectionModel("yolo11n.yaml", nc=len(names), verbose=False)
-        model.names = dict(enumerate(names))
-        model.model[-1].cv3[-1][-1].bias.data[sure_of] = 5
-        torch.save({"model": model, "train_args": {"task": "detect"}}, "tiny.pt")
-    return "tiny.pt"
-
-
-def test_yolo_keeps_people_only_and_leaves_the_process_as_it_was(offline, capfd):
-    offline()
-    before = Image.open, torch.save, torch.get_num_threads(), dict(os.environ)
-    photo = open_photo(STREET)
-    (people,) = find_people(load_detector(tiny_yolo(["car", "person"], 1), "bodies"), [photo])
-    (cars,) = find_people(load_detector(tiny_yolo(["car", "person"], 0), "bodies"), [photo])
-    assert len(people) > len(cars) == 0
-    assert people.max(axis=0)[2:].tolist() == [810, 1080]
-    assert (Image.open, torch.save, torch.get_num_threads(), dict(os.environ)) == before
-    assert not capfd.readouterr().out
-    with pytest.raises(IpdError, match="no class named face"):
-        load_detector("tiny.pt", "faces")
-
-
-def test_yolo_weights_cannot_run_code():
-    class Trap:
-        def __reduce__(self):
-            return Path.touch, (Path("ran"),)
-
-    torch.save({"model": Trap()}, "trap.pt")
-    with pytest.raises(IpdError, match="not a YOLO checkpoint"):
-        load_detector("trap.pt", "bodies")
-    assert not Path("ran").exists()
-
-
-def test_a_failed_yolo_download_names_the_alternatives(monkeypatch):
-    def fail(**_):
-        raise ConnectionError
-
-    with contained():
-        monkeypatch.setattr("ultralytics.utils.downloads.safe_download", fail)
-    with pytest.raises(
-        IpdError, match=r"Could not download yolo11s\.pt.*weights file.*hf:facebook"
-    ):
-        load_detector("yolo11s", "bodies")
 
 
 @pytest.mark.parametrize(

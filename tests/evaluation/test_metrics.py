@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.metrics import average_precision, mean_average_precision, measure
 
 
@@ -38,7 +39,7 @@ def test_trapezoid_average_precision(scores, targets, expected):
 
 
 def test_photos_without_a_lead_are_left_out_and_the_first_listed_is_reported_apart():
-    metrics = measure([np.array([2.0, 1]), np.array([2.0, 1])], [[1, 0], []])
+    metrics = measure([np.array([2.0, 1, 0]), np.array([2.0, 1])], [[1, 0], []])
     assert (metrics.mAP, metrics.top1, metrics.mAP_first) == (100, 100, 25)
 
 
@@ -55,3 +56,12 @@ def test_the_order_of_boxes_never_matters(people, random):
 
     people = [*people, (2, True)]
     assert 0 < precision(people) == precision(random.sample(people, len(people))) <= 1
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[[0, 1, 0]], [[1, 0], [0, 1]], [np.array([False, True])], [[0, 1], [0, 0]], [[1.0, 0, 0]]],
+)
+def test_labels_are_not_taken_for_indices(labels):
+    with pytest.raises(IpdError, match="flatnonzero"):
+        measure([np.arange(len(photo), dtype=float) for photo in labels], labels)

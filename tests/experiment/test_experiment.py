@@ -64,7 +64,7 @@ def test_own_configs_are_paired_with_supervised_by_seed(ipd, experiment):
 def test_published_figures_stand_beside_an_official_split(ipd, experiment, demo):
     about = shutil.copytree(demo.folder, Path("official")) / "dataset.json"
     about.write_text(about.read_text().replace('"own"', '"official"'))
-    table = ipd(*experiment, "--dataset", "official", "--seeds", 1, "--compare", "ranks").out
+    table = ipd(*experiment[:2], "official", *experiment[3:], "--seeds=1", "--compare=ranks").out
     assert all(part in table for part in ("83.36", "87.81", "on EMS", "preset fast"))
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from PIL import ImageOps
 
 from ipd_cli.boxes import as_boxes
 from ipd_cli.dataset.store import read_dataset
@@ -62,11 +63,13 @@ def test_it_overfits_real_photos_and_goes_through_train_eval_and_annotate(ipd, c
     }
     rows = ["image,x1,y1,x2,y2,important,split"]
     for name, (image, boxes) in people.items():
-        for quality, split in ((95, "train"), (90, "val")):  # validation shows the fit
-            save(image, f"photos/{name}-{split}.jpg", quality=quality)
+        mirrored = abs(boxes[:, [2, 1, 0, 3]] - (image.width, 0, image.width, 0))
+        views = {"train": (image, boxes), "val": (ImageOps.mirror(image), mirrored)}
+        for split, (view, places) in views.items():
+            save(view, f"photos/{name}-{split}.jpg", quality=95)
             rows += [
                 f"{name}-{split},{','.join(map(str, box))},{i},{split}"
-                for i, box in enumerate(boxes)
+                for i, box in enumerate(places)
             ]
     write("people.csv", "\n".join(rows))
     ipd("build-dataset", "few", "--images", "photos", "--labels", "people.csv", "--people", "faces")
@@ -75,9 +78,9 @@ def test_it_overfits_real_photos_and_goes_through_train_eval_and_annotate(ipd, c
     training = Training(config, [read_dataset(Path("datasets/few"))], "cpu")
     training.run(Path("runs/paper"))
     assert "On this CPU the run will take about" in caplog.text
-    for other, lead in predict_logits(training.learner.network, training.val):
+    for other, lead in predict_logits(training.learner.network, training.steps.labelled):
         assert other < -1 < 1 < lead
 
-    assert ipd("eval", "--split", "val", "--json").json["mAP"] == 100
+    assert ipd("eval", "--split", "train", "--json").json["mAP"] == 100
     lead = ipd("annotate", TWO_MEN, "--model", "latest", "--json").json["people"][0]
     assert lead["box"][0] > 850

@@ -12,21 +12,48 @@ from ipd_cli.errors import IpdError
 
 WRITERS = {"coco": write_coco, "yolo": write_yolo}
 
+# Where tools put the label files of an export. The first pattern that finds any wins.
+EXPORTS = (
+    *("data.yaml", "*.yaml", "*.yml", "obj.data", "classes.txt", "*/_darknet.labels"),
+    *("annotations/instances_*.json", "annotations/person_keypoints_*.json"),
+    *("*/_annotations.coco.json", "*.json", "people.csv"),
+)
+
 
 def read_labels(path: Path, kind: Kind) -> Labels:
-    match path.suffix.lower():
-        case ".json":
-            labels = read_coco(path, kind)
-        case ".yaml" | ".yml":
-            labels = read_yolo(path, kind)
-        case ".xlsx" | ".xls" | ".ods" | ".numbers":
-            raise IpdError(f"{path} is a workbook. Save it as CSV.")
-        case _:
-            labels = read_people_csv(path)
+    """From a file, or from the folder of an export, which may have a file for each split."""
+    labels = _read(_files_of_export(path) if path.is_dir() else [path], kind)
     if not labels.photos:
         raise IpdError(f"{path} names no photos.")
     boxed = {n: p for n, p in labels.photos.items() if isinstance(p, Label) and p.boxes is not None}
-    if all(label.important is not None and label.important.all() for label in boxed.values()):
-        # A file that boxes important people and nobody else leaves the others to the detector.
+    # A file that boxes important people and nobody else leaves the others to the detector. The
+    # gallery's files, which have stamps, hold everybody even if they are all important.
+    if all(p.important is not None and p.important.all() and not p.stamp for p in boxed.values()):
         labels.photos |= {name: replace(label, leads_only=True) for name, label in boxed.items()}
     return labels
+
+
+def _files_of_export(folder: Path) -> list[Path]:
+    for pattern in EXPORTS:
+        if files := sorted(p for p in folder.glob(pattern) if not p.name.startswith(".")):
+            return files
+    raise IpdError(f"{folder} holds no COCO or YOLO export. Name the label file itself.")
+
+
+def _read(files: list[Path], kind: Kind) -> Labels:
+    path = files[0]
+    match path.suffix.lower():
+        case ".json":
+            return read_coco(files, kind)
+        case ".yaml" | ".yml" | ".data" | ".names" | ".labels":
+            return read_yolo(files, kind)
+        case ".txt" if path.name == "classes.txt":
+            return read_yolo(files, kind)
+        case ".xlsx" | ".xls" | ".ods" | ".numbers":
+            raise IpdError(f"{path} is a workbook. Save it as CSV.")
+        case ".zip" | ".tar" | ".gz" | ".tgz":
+            raise IpdError(f"{path} is an archive. Unpack it and name the folder.")
+        case ".xml" | ".ndjson":
+            raise IpdError(f"{path} is in a format that ipd does not read. Export COCO or YOLO.")
+        case _:
+            return read_people_csv(path)

@@ -1,19 +1,28 @@
-"""What the class names of other tools' formats mean."""
+"""What the names of other tools' classes, splits and uploads mean."""
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import unquote
 
-from ipd_cli.choices import Kind
+from ipd_cli.choices import Kind, Split
 from ipd_cli.errors import IpdError
 
 K = TypeVar("K")
 
 CLASS_NAME: dict[Kind, str] = {"faces": "face", "bodies": "person"}
+SPLIT_NAMES: dict[str, Split] = {
+    **dict.fromkeys(("train", "training", "unlabelled", "unlabeled"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "minival"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 _IMPORTANT = re.compile(
-    r"important|lead|vip|(important|lead|vip|main|key)[ _-]?(person|people|face|player)", re.I
+    r"(is[ _-]?)?(important|lead|vip)"
+    r"|(important|lead|vip|main|key)[ _-]?(person|people|face|player)",
+    re.I,
 )
 _ORDINARY = re.compile(
     r"(un|no[nt][ _-]?)important.*|persons?|people|faces?|heads?|body|players?|others?", re.I
@@ -22,22 +31,34 @@ _ORDINARY = re.compile(
 log = logging.getLogger(__name__)
 
 
-def people_classes(names: Mapping[K, str], kind: Kind, path: Path) -> dict[K, bool]:
-    """The classes that are people, and whether each one means important."""
-    important = {key for key, name in names.items() if _IMPORTANT.fullmatch(name.strip())}
-    ordinary = {key for key, name in names.items() if _ORDINARY.fullmatch(name.strip())}
+def means_important(name: str) -> bool:
+    return bool(_IMPORTANT.fullmatch(name.strip()))
+
+
+def people_classes(
+    names: Mapping[K, str], boxes: Counter[K], kind: Kind, path: Path
+) -> dict[K, bool]:
+    """The classes that are people, and whether each one means important.
+
+    `boxes` counts each class's. One without any never displaces one that has some.
+    """
+    important = {key for key, name in names.items() if means_important(name)}
+    used = {key for key in names if boxes[key]}
+    others = used - important
     if set(CLASS_NAME.values()) <= {name.lower() for name in names.values()}:
         other_kind = {"face", "person"} - {CLASS_NAME[kind]}  # each person would count twice
-        ordinary -= {key for key, name in names.items() if name.lower() in other_kind}
-    if not ordinary and len(names) - len(important) == 1:
-        ordinary = set(names) - important
-    if not ordinary and (not important or len(names) > len(important)):
+        others -= {key for key in others if names[key].lower() in other_kind}
+    ordinary = {key for key in others if _ORDINARY.fullmatch(names[key].strip())}
+    guessed = not ordinary and len(others) == 1
+    if guessed:
+        ordinary = others
+    ignored = used - ordinary - important
+    if ignored and not ordinary:
         raise IpdError(
-            f"{path}: none of its classes is clearly people. Name one {CLASS_NAME[kind]}, and mark "
-            "leads with a class or an attribute named important."
+            f"{path}: none of its classes is clearly people: {_listed(names, ignored)}. Name one "
+            f"{CLASS_NAME[kind]}, and mark leads with a class or an attribute named important."
         )
-    ignored = names.keys() - ordinary - important
-    if ignored or not all(_ORDINARY.fullmatch(names[key]) for key in ordinary):
+    if ignored or guessed:
         log.warning(
             "%s: taking %s as people, %s as important, and ignoring %s.",
             path,
@@ -50,3 +71,8 @@ def _listed(names: Mapping[K, str], keys: set[K]) -> str:
     some = sorted(repr(names[key]) for key in keys)
     more = f" and {len(some) - 5} more" if len(some) > 5 else ""
     return ", ".join(some[:5]) + more or "no class"
+
+
+def before_upload(name: str) -> str:
+    """A photo's own name, from Label Studio's: a URL, with eight hex digits before the name."""
+    return re.sub(r"(^|.*/)([0-9a-f]{8}(-|__))+", "", unquote(name.rpartition("?d=")[2]))

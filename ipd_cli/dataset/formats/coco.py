@@ -1,40 +1,40 @@
-"""COCO JSON as CVAT writes it: `bbox` is left, top, width, height; see `attributes.important`."""
+"""COCO JSON: `bbox` is left, top, width, height, and importance an attribute or a category."""
 
 import json
-from collections import defaultdict
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any
+import os
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
-from pydantic import AliasChoices, Field, FiniteFloat
+from pydantic import FiniteFloat
 
 from ipd_cli.boxes import as_boxes, from_xywh, sides, to_xywh
 from ipd_cli.choices import Kind, Split
 from ipd_cli.dataset.candidates import Label, Labels, by_class, label_of
-from ipd_cli.dataset.formats.classes import CLASS_NAME, people_classes
+from ipd_cli.dataset.formats.classes import (
+    CLASS_NAME,
+    SPLIT_NAMES,
+    before_upload,
+    means_important,
+    people_classes,
+)
 from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.files import link_or_copy, write_json
+from ipd_cli.files import copy_file, write_json
 from ipd_cli.schema import parse
-from ipd_cli.tables import read_text
-
-_SPELLINGS = "important", "Important", "IMPORTANT", "is_important"
+from ipd_cli.tables import as_flag, read_text
 
 
 @dataclass(frozen=True, slots=True)
 class _Image:
     id: int | str
     file_name: str
-    width: int = 0
-    height: int = 0
+    width: int | None = None
+    height: int | None = None
     split: Split | None = None  # not COCO's own; other tools ignore it
-
-
-@dataclass(frozen=True, slots=True)
-class _Attributes:
-    # "true", "yes", 1 and their opposites are read too.
-    important: Annotated[bool | None, Field(validation_alias=AliasChoices(*_SPELLINGS))] = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,14 +42,39 @@ class _Annotation:
     image_id: int | str
     category_id: int | str
     bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
-    iscrowd: bool = False
-    attributes: _Attributes = field(default_factory=_Attributes)
+    iscrowd: bool | None = False
+    segmentation: Any = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def important(self) -> str:
+        """The attribute as text, whether it is a checkbox, a number or a choice."""
+        values = (value for name, value in self.attributes.items() if means_important(name))
+        value = next(values, None)
+        return "" if value in (None, "__undefined__") else str(value)
+
+    @property
+    def is_crowd(self) -> bool:
+        """CVAT, which gives every shape `occluded`, calls every mask a crowd."""
+        return bool(self.iscrowd) and "occluded" not in self.attributes
+
+    @property
+    def rect(self) -> tuple[float, ...]:
+        """Around the box as CVAT shows it, which is turned by its `rotation`."""
+        degrees = self.attributes.get("rotation")
+        if not degrees or not isinstance(degrees, int | float):
+            return self.bbox
+        cos, sin = abs(np.cos(np.radians(degrees))), abs(np.sin(np.radians(degrees)))
+        x, y, w, h = self.bbox
+        width, height = w * cos + h * sin, w * sin + h * cos
+        return x + (w - width) / 2, y + (h - height) / 2, width, height
 
 
 @dataclass(frozen=True, slots=True)
 class _Category:
     id: int | str
     name: str
+    supercategory: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,37 +82,120 @@ class _File:
     images: list[_Image]
     annotations: list[_Annotation]
     categories: list[_Category]
+    info: Any = None
+
+    @property
+    def by_label_studio(self) -> bool:
+        return isinstance(self.info, dict) and self.info.get("contributor") == "Label Studio"
 
 
-def read_coco(path: Path, kind: Kind) -> Labels:
+def read_coco(paths: list[Path], kind: Kind) -> Labels:
+    """Several files are the splits of one export, and are named after them."""
+    files = {path: _load(path) for path in paths}
+    folders = {path: _photo_folder(path, file) for path, file in files.items()}
+    found = [folder for folder in folders.values() if folder]
+    labels = Labels(folder=Path(os.path.commonpath(found)) if found else None)
+    for path, file in files.items():
+        split = SPLIT_NAMES.get(_subset(path).lower().rstrip("0123456789")) if paths[1:] else None
+        for name, label in _read_photos(path, file, kind, labels.skipped_rows):
+            if len(found) > 1 and (folder := folders[path]):
+                name = Path(os.path.relpath(folder, labels.folder), name).as_posix()
+            elif file.by_label_studio and not found:
+                name = before_upload(name)
+            if isinstance(label, Label):
+                label = replace(label, split=label.split or split)
+            labels.photos[name] = Skipped(name, "listed twice") if name in labels.photos else label
+    return labels
+
+
+def _load(path: Path) -> _File:
     try:
-        file = parse(_File, json.loads(read_text(path)), path)
+        values = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise IpdError(f"{path} is not valid JSON: {error}.") from error
-    classes = people_classes({str(c.id): c.name for c in file.categories}, kind, path)
-    people: defaultdict[str, list[_Annotation]] = defaultdict(list)
-    for annotation in file.annotations:
-        if str(annotation.category_id) in classes and not annotation.iscrowd:
-            people[str(annotation.image_id)].append(annotation)
-    _check_box_convention(path, file.images, people)
+    if not isinstance(values, dict) or "images" not in values:
+        raise IpdError(f"{path} is JSON, but not COCO's. Export the labels as COCO or YOLO.")
+    return parse(_File, values, path)
 
-    labels = Labels(folder=path.parent / "images")
-    for image in file.images:
-        rows = people.pop(str(image.id), [])
-        boxes = from_xywh(as_boxes([person.bbox for person in rows]))
-        flags = [person.attributes.important for person in rows]
-        if any(classes.values()):
-            flags = by_class(
-                [classes[str(p.category_id)] or bool(p.attributes.important) for p in rows]
-            )
-        canvas = (image.width, image.height) if image.width > 0 < image.height else None
-        name, place = image.file_name, Label(split=image.split, canvas=canvas)
-        label = label_of(name, boxes, flags, place) if rows else place
-        labels.photos[name] = Skipped(name, "listed twice") if name in labels.photos else label
-    labels.skipped_rows += [
-        Skipped(f"{path}, image_id {key}", "not among its images", "row") for key in people
+
+def _subset(path: Path) -> str:
+    """From CVAT's annotations/instances_Train.json, or Roboflow's train/_annotations.coco.json."""
+    if path.name.startswith("_"):
+        return path.parent.name
+    return re.sub("^(instances|person_keypoints)_", "", path.stem)
+
+
+def _photo_folder(path: Path, file: _File) -> Path | None:
+    """The first of the usual places that holds a photo of the file's."""
+    places = [path.parent / "images", path.parent]
+    if path.resolve().parent.name == "annotations":
+        above, subset = Path(os.path.normpath(path.parent / "..")), _subset(path)
+        places += [above / "images" / subset, above / "images", above / subset]
+    for folder in places:
+        for image in file.images:
+            name = PureWindowsPath(image.file_name)  # knows both kinds of slash
+            if any(map(os.path.isfile, (folder / name.as_posix(), folder / name.name))):
+                return folder
+    return None
+
+
+def _read_photos(
+    path: Path, file: _File, kind: Kind, skipped: list[Skipped]
+) -> list[tuple[str, Label | Skipped]]:
+    boxes = Counter(str(annotation.category_id) for annotation in file.annotations)
+    parents = {category.supercategory for category in file.categories}  # Roboflow lists them too
+    names = {
+        str(c.id): c.name for c in file.categories if boxes[str(c.id)] or c.name not in parents
+    }
+    classes = people_classes(names, boxes, kind, path)
+
+    people: defaultdict[str, list[_Annotation]] = defaultdict(list)
+    for person in file.annotations:
+        category = str(person.category_id)
+        if category in names and category not in classes:
+            continue
+        if person.is_crowd and not (classes.get(category) or as_flag(person.important)):
+            skipped.append(Skipped(f"{path}, box {list(person.bbox)}", "it is a crowd", "box"))
+        else:
+            people[str(person.image_id)].append(person)
+    if not file.by_label_studio:
+        _check_box_convention(path, file.images, people)
+
+    photos = [
+        (image.file_name, _label(file, image, people.pop(str(image.id), []), classes))
+        for image in file.images
     ]
-    return labels
+    skipped += [Skipped(f"{path}, image_id {key}", "not among its images", "row") for key in people]
+    return photos
+
+
+def _label(
+    file: _File, image: _Image, people: list[_Annotation], classes: dict[str, bool]
+) -> Label | Skipped:
+    name, flags = image.file_name, []
+    for person in people:
+        if str(person.category_id) not in classes:
+            return Skipped(name, f"there is no category {person.category_id}")
+        if person.important and as_flag(person.important) is None:
+            return Skipped(name, f"important should be true or false, not {person.important!r}")
+        flags.append(classes[str(person.category_id)] or as_flag(person.important))
+    if not people:
+        return Label(split=image.split)
+    if any(classes.values()):
+        flags = by_class(list(map(bool, flags)))
+
+    canvas = (image.width, image.height) if image.width and image.height else None
+    rest = Label(split=image.split, canvas=canvas, if_sideways="turn the boxes")
+    boxes = from_xywh(as_boxes([person.rect for person in people]))
+    if file.by_label_studio and canvas:
+        # It shows photos upright, but gives their size as stored. Rectangles are in the pixels
+        # that it shows, and polygons are stretched to the size that it gives.
+        polygons = [bool(person.segmentation) for person in people]
+        if all(polygons):
+            boxes, rest = boxes / np.tile(canvas, 2), replace(rest, canvas=(1, 1))
+        else:
+            rest = replace(rest, if_sideways="refuse" if any(polygons) else "turn the canvas")
+    return label_of(name, boxes, flags, rest)
 
 
 def _check_box_convention(
@@ -99,7 +207,7 @@ def _check_box_convention(
     rects = as_boxes([person.bbox for person, _ in pairs])
     if rects.max() < 2:
         raise IpdError(f"{path}: the boxes look like fractions of the photo. COCO's are in pixels.")
-    edges = np.array([(image.width, image.height) for _, image in pairs]) * 1.01
+    edges = np.array([(image.width or 0, image.height or 0) for _, image in pairs]) * 1.01
     fit_as_corners = (sides(rects) > 0).all() and (rects[:, 2:] <= edges).all()
     overhanging = (from_xywh(rects)[:, 2:] > edges).any(axis=1)
     if fit_as_corners and overhanging.mean() > 0.2:
@@ -113,7 +221,7 @@ def write_coco(dataset: Dataset, folder: Path) -> None:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for number, record in enumerate(dataset.records, 1):
-        link_or_copy(record.path, folder / "images" / record.name)
+        copy_file(record.path, folder / "images" / record.name)
         width, height = record.size
         images.append(
             {

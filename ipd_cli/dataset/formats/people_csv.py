@@ -10,6 +10,7 @@ import numpy as np
 from ipd_cli.boxes import as_boxes, sides
 from ipd_cli.choices import Split
 from ipd_cli.dataset.candidates import Label, Labels, label_of
+from ipd_cli.dataset.formats.classes import SPLIT_NAMES
 from ipd_cli.dataset.stamp import Stamp
 from ipd_cli.dataset.store import CORNERS, Skipped
 from ipd_cli.errors import IpdError
@@ -20,12 +21,6 @@ POSITIONS = *CORNERS, *POINT
 NEAR_MISSES = {
     "important": r".*importan.*|(is.?)?(lead|vip)",
     "split": r"(sub)?set|partition|splits|data.?split",
-}
-SPLIT_NAMES: dict[str, Split | None] = {
-    "": None,
-    **dict.fromkeys(("train", "training", "unlabelled", "unlabeled"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
 }
 
 
@@ -69,9 +64,12 @@ def labels_from_table(table: Table, key: str) -> Labels:
             f"{nameless[0].place}: this and {len(nameless) - 1} more people have no {key}, as if "
             f"cells had been merged. Write the {key} in every row."
         )
+    for row in nameless:
+        if _may_be_a_lead(row, columns):  # their photo would seem to have none
+            raise IpdError(f"{row.place}: a lead has no {key}. Write it in, or delete the row.")
     if columns == CORNERS:
         _check_box_convention(table.path, placed)
-    leads_only = columns != CORNERS or all(person.important for person in placed)
+    leads_only = columns != CORNERS or all(p.important and not p.stamp for p in placed)
     for name, rows in people.items():
         labels.photos.setdefault(name, _label(name, rows, leads_only, columns == POINT))
     return labels
@@ -102,7 +100,7 @@ def _check_near_misses(table: Table) -> None:
 
 
 def _person(row: Row, columns: tuple[str, ...]) -> _Person:
-    if row.word("split") not in SPLIT_NAMES:
+    if row.word("split") not in ("", *SPLIT_NAMES):
         raise row.error("split", "should be train, val, test or empty")
     box = tuple(map(row.number, columns)) if any(map(row.text, columns)) else ()
     important = row.flag("important")
@@ -112,8 +110,17 @@ def _person(row: Row, columns: tuple[str, ...]) -> _Person:
         box, important = box * 2, important is not False  # a click means "this one"
     if important and not box:
         raise row.error("important", "needs a box or a point to say who")
+    if not box and any(map(row.text, POINT)) and columns == CORNERS:
+        raise row.error("x", "is a point, but this file marks people with boxes")
     stamp = Stamp.parse(row.text("stamp"))
-    return _Person(row.line, box, important, SPLIT_NAMES[row.word("split")], stamp)
+    return _Person(row.line, box, important, SPLIT_NAMES.get(row.word("split")), stamp)
+
+
+def _may_be_a_lead(row: Row, columns: tuple[str, ...]) -> bool:
+    try:
+        return bool(_person(row, columns).important)
+    except CellError:  # such as a row of totals
+        return row.word("important") == "1"
 
 
 def _check_box_convention(path: Path, people: list[_Person]) -> None:

@@ -1,117 +1,142 @@
-"""YOLO: data.yaml, and `class cx cy w h` in fractions under labels/, which mirrors images/."""
+"""YOLO: a text file per photo, with a row per person in fractions of the photo."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import yaml
 
-from ipd_cli.boxes import from_cxcywh, rescale, to_cxcywh
-from ipd_cli.choices import Kind, Split
+from ipd_cli.boxes import as_boxes, from_cxcywh, rescale, to_cxcywh
+from ipd_cli.choices import Kind
 from ipd_cli.dataset.candidates import Label, Labels, by_class, label_of
-from ipd_cli.dataset.formats.classes import CLASS_NAME, people_classes
+from ipd_cli.dataset.formats.classes import CLASS_NAME, SPLIT_NAMES, before_upload, people_classes
+from ipd_cli.dataset.formats.yolo_index import (
+    YoloIndex,
+    label_file,
+    label_files,
+    read_index,
+    read_lines,
+)
 from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.files import link_or_copy, numbered
-from ipd_cli.listing import files_under
-from ipd_cli.photos import is_photo
-from ipd_cli.schema import parse
-from ipd_cli.tables import read_text
+from ipd_cli.files import copy_file, numbered
 
 # Without an important person, a photo would read as "nobody stands out". So unlabelled photos are
-# a part of their own, which other tools ignore. Held-out parts come first and win a shared photo.
-PARTS: dict[str, Split] = {"test": "test", "val": "val", "train": "train", "unlabelled": "train"}
-
-_Places = list[Path] | Path | None
+# a part of their own, which other tools ignore.
+UNLABELLED = "unlabelled"
 
 
-@dataclass(frozen=True)
-class _Data:
-    names: dict[int, str] | list[str]
-    path: Path | None = None
-    train: _Places = None
-    val: _Places = None
-    test: _Places = None
-    unlabelled: _Places = None
+def read_yolo(paths: list[Path], kind: Kind) -> Labels:
+    path, index, labels = paths[0], read_index(paths), Labels()
+    part_of = _photos_by_part(path, index, labels.skipped_rows)
+    rows = {photo: _rows(label_file(photo), index) for photo in part_of}
+    if part_of and not any(rows.values()):
+        missing = label_file(next(iter(part_of)))
+        raise IpdError(f"{path} leads to no labels. For example, {missing} is missing or empty.")
+    counts = Counter(c for read in rows.values() if isinstance(read, list) for c, _ in read)
+    classes = people_classes(index.names, counts, kind, path)
 
+    # The format demands a part named train, so that alone is no choice of splits.
+    split_as_given = bool(set(part_of.values()) - {"train", UNLABELLED})
+    names = _photo_names(list(part_of), index.root, labels)
+    for photo, part in part_of.items():
+        name, read = names[photo], rows[photo]
+        split = SPLIT_NAMES.get(part) if split_as_given else None
+        if isinstance(read, str):
+            labels.photos[name] = Skipped(name, f"{label_file(photo)}: {read}")
+        elif people := [(classes[number], box) for number, box in read if number in classes]:
+            labelled = part != UNLABELLED and any(classes.values())
+            flags = by_class([flag for flag, _ in people]) if labelled else [None] * len(people)
+            boxes = as_boxes([box for _, box in people])
+            labels.photos[name] = label_of(name, boxes, flags, Label(split=split, canvas=(1, 1)))
+        else:
+            labels.photos[name] = Label(split=split)
 
-def read_yolo(path: Path, kind: Kind) -> Labels:
-    try:
-        data = parse(_Data, yaml.safe_load(read_text(path)), path)
-    except yaml.YAMLError as error:
-        raise IpdError(f"{path} is not valid YAML: {' '.join(str(error).split())}.") from error
-    names = data.names if isinstance(data.names, dict) else dict(enumerate(data.names))
-    classes = people_classes(names, kind, path)
-    # `path` is often left over from another machine.
-    root = (
-        path.parent / data.path if data.path and (path.parent / data.path).is_dir() else path.parent
-    )
-    labels = Labels(folder=root / "images" if (root / "images").is_dir() else root)
-    for part, split in PARTS.items():
-        places = getattr(data, part) or []
-        labelled = part != "unlabelled" and any(classes.values())
-        # Sets without a validation split often name their training folder twice.
-        if part != "train" and places == data.train:
-            continue
-        for place in places if isinstance(places, list) else [places]:
-            for photo in _photos(root, place):
-                name = os.path.relpath(photo, labels.folder)
-                labels.photos.setdefault(name, _label(photo, name, classes, labelled, split))
+    used = {os.path.realpath(label_file(photo)) for photo in part_of}
+    for folder in (index.root / "labels", *index.root.glob("*/labels"), *index.root.glob("obj_*")):
+        labels.skipped_rows += [
+            Skipped(str(file), f"no part of {path} has its photo", "row")
+            for file in label_files(folder)
+            if os.path.realpath(file) not in used
+        ]
     return labels
 
 
-def _photos(root: Path, place: Path) -> Iterator[Path]:
-    if not (root / place).exists() and place.parts[:1] == ("..",):
-        place = Path(*place.parts[1:])  # as Roboflow writes it and ultralytics reads it
-    place = root / place
-    if place.is_file():
-        return (
-            place.parent / line.strip() for line in read_text(place).splitlines() if line.strip()
-        )
-    return filter(is_photo, files_under(place))
+def _photos_by_part(path: Path, index: YoloIndex, skipped: list[Skipped]) -> dict[Path, str]:
+    """Held-out parts win a shared photo, but sets without them often name train's place twice."""
+    order = {"test": 0, "val": 1}
+    part_of: dict[Path, str] = {}
+    for part in sorted(index.parts, key=lambda part: order.get(SPLIT_NAMES.get(part, ""), 2)):
+        if part != "train" and index.parts[part] == index.parts.get("train"):
+            continue
+        for written in index.parts[part]:
+            photos = list(index.photos_at(written))
+            if not photos and part in SPLIT_NAMES:
+                skipped.append(Skipped(f"{path}, {part}", f"{written} has no photos", "row"))
+            for photo in photos:
+                part_of.setdefault(Path(os.path.normpath(photo)), part)
+    return part_of
 
 
-def _label_file(photo: Path) -> Path:
-    parts = list(photo.with_suffix(".txt").parts)
-    if "images" in parts:
-        parts[len(parts) - 1 - parts[::-1].index("images")] = "labels"
-    return Path(*parts)
+def _photo_names(photos: list[Path], root: Path, labels: Labels) -> dict[Path, str]:
+    """Under the export's folder of photos, which this notes in `labels` if it has any."""
+    images = Path(os.path.abspath(root / "images"))  # noqa: PTH100
+    places = {photo: Path(os.path.abspath(photo)) for photo in photos}  # noqa: PTH100
+    in_images = all(place.is_relative_to(images) for place in places.values())
+    folder, names = images if in_images else images.parent, {}
+    by_label_studio = (root / "notes.json").is_file()
+    for photo, place in places.items():
+        name = place.relative_to(os.path.commonpath([folder, place])).as_posix()
+        if photo.suffix == ".txt":
+            name = name.removesuffix(".txt")
+            name = before_upload(name) if by_label_studio else name
+        elif photo.is_file() and place.is_relative_to(folder):
+            labels.folder = root / "images" if in_images else root
+        elif photo.is_file():
+            labels.elsewhere[name] = photo
+        names[photo] = name
+    return names
 
 
-def _label(
-    photo: Path, name: str, classes: dict[int, bool], labelled: bool, split: Split
-) -> Label | Skipped:
-    file = _label_file(photo)
-    lines = [line.split() for line in read_text(file).splitlines()] if file.is_file() else []
-    lines = [line for line in lines if line]
-    try:
-        rows = np.array(lines, dtype=float).reshape(len(lines), 5)
-    except ValueError:
-        return Skipped(name, f"{file}: each line should be class, cx, cy, w, h")
-    if not (abs(rows[:, 1:]) <= 1.01).all():
-        return Skipped(name, f"{file}: the boxes should be fractions of the photo")
-    rows = rows[np.isin(rows[:, 0], list(classes))]
-    if not len(rows):
-        return Label(split=split)
-    flags = by_class([classes[int(n)] for n in rows[:, 0]]) if labelled else [None] * len(rows)
-    return label_of(name, from_cxcywh(rows[:, 1:]), flags, Label(split=split, canvas=(1, 1)))
+def _rows(file: Path, index: YoloIndex) -> list[tuple[int, list[float]]] | str:
+    """Each row's class and corners, or what is wrong with the file."""
+    people = []
+    for line in read_lines(file) if file.is_file() else ():
+        try:
+            number, *values = map(float, line.split())
+        except ValueError:
+            return f"{line[:40]!r} is not a row of numbers"
+        if len(values) in (4, 5, 4 + index.keypoint_columns):  # a fifth is a track or a score
+            values = values[:4]
+            box = from_cxcywh(as_boxes(values))[0].tolist()
+        elif len(values) >= 6:  # a polygon or a turned box, which may end with a track
+            values = values[: len(values) // 2 * 2]
+            points = np.reshape(values, (-1, 2))
+            box = [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()]
+        else:
+            return "each line should be class, cx, cy, w, h, or a class and a polygon"
+        if not all(-0.5 <= value <= 1.5 for value in values):  # a turned box may stick out
+            return "the boxes should be fractions of the photo"
+        if number not in index.names:
+            return f"there is no class {number:g}"
+        people.append((int(number), box))
+    return people
 
 
 def write_yolo(dataset: Dataset, folder: Path) -> None:
     parts: dict[str, str] = {}
     for record in dataset.records:
-        part = "unlabelled" if record.important is None else record.split
+        part = UNLABELLED if record.important is None else record.split
         parts[part] = f"images/{part}"
         # a.jpg and a.png would share a label file, so the second is renamed.
         free = numbered(folder / parts[part] / record.name, is_file=True)
-        photo = next(name for name in free if not _label_file(name).exists())
-        link_or_copy(record.path, photo)
+        photo = next(name for name in free if not label_file(name).exists())
+        copy_file(record.path, photo)
         boxes = to_cxcywh(rescale(record.boxes, record.size, (1, 1)))
         leads = record.targets
-        _label_file(photo).parent.mkdir(parents=True, exist_ok=True)
-        _label_file(photo).write_text(
+        label_file(photo).parent.mkdir(parents=True, exist_ok=True)
+        label_file(photo).write_text(
             "".join(
                 f"{int(index in leads)} {' '.join(f'{value:.8f}' for value in box)}\n"
                 for index, box in enumerate(boxes)

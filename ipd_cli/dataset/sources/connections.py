@@ -1,6 +1,7 @@
 """The transport under the crawler: public addresses only, and a deadline that cannot be dodged."""
 
 import ipaddress
+import re
 import socket
 import threading
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool, PoolManager
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
+_LOCAL_NAME = re.compile(r"[^.]*|.*\.(localhost|localdomain|local|internal|lan|home\.arpa)", re.I)
 _thread = threading.local()  # the socket that this thread is reading, for `deadline`
 
 
@@ -34,6 +36,17 @@ def is_public(address: str) -> bool:
 def require_public(host: str) -> None:
     if not all(is_public(str(found[4][0])) for found in socket.getaddrinfo(host, None)):
         raise PrivateAddressError(host)
+
+
+def may_be_public(host: str) -> bool:
+    """For a host that a proxy will look up, and that this machine may have no way to."""
+    try:
+        require_public(host)
+    except socket.gaierror:
+        return not _LOCAL_NAME.fullmatch(host.rstrip("."))
+    except PrivateAddressError:
+        return False
+    return True
 
 
 @contextmanager

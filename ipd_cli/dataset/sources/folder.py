@@ -4,14 +4,14 @@ from pathlib import Path
 
 from ipd_cli.dataset.candidates import Candidate
 from ipd_cli.errors import IpdError
-from ipd_cli.listing import files_under
+from ipd_cli.listing import files_under, without_own_pictures
 from ipd_cli.photos import is_photo
 
 
 def from_folder(folder: Path) -> list[Candidate]:
     if not folder.is_dir():
         raise IpdError(f"{folder} is not a folder. Name the photos' folder with --images.")
-    paths = list(filter(is_photo, files_under(folder)))
+    paths = without_own_pictures(list(filter(is_photo, files_under(folder))))
     if not paths:
         raise IpdError(f"{folder} holds no photos.")
     return [Candidate(path.relative_to(folder).as_posix(), path, str(folder)) for path in paths]

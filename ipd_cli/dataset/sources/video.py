@@ -10,7 +10,7 @@ from ipd_cli.dataset.store import Skipped
 from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.errors import IpdError, PhotoError
 from ipd_cli.folders import filling, output_folder
-from ipd_cli.listing import files_under
+from ipd_cli.listing import files_under, without_own_pictures
 from ipd_cli.photos import as_jpeg
 from ipd_cli.progress import track
 from ipd_cli.videos import Frame, is_video, read_frames
@@ -19,6 +19,7 @@ from ipd_cli.videos import Frame, is_video, read_frames
 # small players before a fixed camera, whom a perceptual hash or a mean difference would miss.
 CHANGED_SHARE = 0.003
 CHANGED_BY = 20
+VERSION = 2  # of how frames are decoded; those of other versions are not used
 
 
 def from_videos(source: Path, every: float, store: Path) -> Iterator[Candidate | Skipped]:
@@ -26,9 +27,9 @@ def from_videos(source: Path, every: float, store: Path) -> Iterator[Candidate |
     videos = [source] if source.is_file() else list(filter(is_video, files_under(source)))
     if not videos:
         raise IpdError(f"{source} holds no videos.")
-    for video in track(videos, "Sampling videos"):
+    for video in track(without_own_pictures(videos), "Sampling videos"):
         name = video.name if video == source else video.relative_to(source).as_posix()
-        folder = output_folder(store) / digest_of(file_digest(video), every)[:20]
+        folder = output_folder(store) / digest_of(file_digest(video), every, VERSION)[:20]
         try:
             if not folder.exists():
                 with filling(folder) as partial:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from urllib.parse import urljoin
 
 import requests
@@ -71,6 +72,7 @@ class Client:
         )
         self._sites: dict[str, _Site] = {}
         self._lock = threading.Lock()
+        self._may_be_public = cache(connections.may_be_public)  # a look-up that fails can be slow
 
     def close(self) -> None:
         self.stopped.set()
@@ -97,7 +99,7 @@ class Client:
                 reply = self._with_retries(request, limit)
                 if reply.code not in REDIRECTS or "Location" not in reply.headers:
                     return reply
-                url = urljoin(url, reply.headers["Location"])
+                url = urljoin(url, _location(reply.headers["Location"]))
             except ValueError as error:
                 raise FetchError("not a valid URL", final=True) from error
         raise FetchError("too many redirects", final=True)
@@ -172,7 +174,11 @@ class Client:
         """The body is read to one byte past the limit, at most."""
         url, seconds = str(request.url), self.settings.max_seconds
         if not self.allow_private:
-            connections.require_public(str(parse_url(url).host).strip("[]"))
+            host = str(parse_url(url).host).strip("[]")
+            if not requests.utils.select_proxy(url, site.proxies):
+                connections.require_public(host)
+            elif not self._may_be_public(host):
+                raise connections.PrivateAddressError(host)
         verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
         with (
             connections.deadline(seconds),
@@ -191,6 +197,11 @@ def _prepare(url: str) -> requests.PreparedRequest:
     if not url.lower().startswith(("http://", "https://")):
         raise FetchError("not an http(s) URL", final=True)
     return requests.Request("GET", url, HEADERS).prepare()
+
+
+def _location(header: str) -> str:
+    """http.client reads headers as Latin-1, but servers send UTF-8. Other bytes are escaped."""
+    return header.encode("latin-1").decode("utf-8", "backslashreplace").replace("\\x", "%")
 
 
 def _retry_after(header: str) -> float:

@@ -9,9 +9,8 @@ from pycocotools.coco import COCO
 
 from ipd_cli.dataset.formats import WRITERS, read_labels
 from ipd_cli.dataset.store import read_dataset
-from ipd_cli.detection.yolo import contained
 from ipd_cli.errors import IpdError
-from tests.helpers import blotches, save, write
+from tests.helpers import blotches, save, with_ultralytics, write
 
 
 def contents(dataset):
@@ -46,18 +45,18 @@ def test_pycocotools_opens_ours(ipd, demo):
 
 def test_ultralytics_opens_ours(ipd, demo):
     ipd("export", demo.folder, "--format", "yolo")
-    with contained():
-        from ultralytics.data import YOLODataset, utils
-
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(utils, "check_font", lambda _: None)  # it would download one
-            data = utils.check_det_dataset(
-                str(Path("exports/demo-yolo/data.yaml").resolve()), False
-            )
-        labels = YOLODataset(data["val"], data=data, augment=False).labels
+    script = """
+import sys
+from ultralytics.data import YOLODataset, utils
+utils.check_font = lambda _: None  # it would download one
+data = utils.check_det_dataset(sys.argv[1], False)
+classes = [label["cls"] for label in YOLODataset(data["val"], data=data, augment=False).labels]
+print(sum(map(len, classes)), int(sum(one.sum() for one in classes)))
+"""
+    found = with_ultralytics(script, Path("exports/demo-yolo/data.yaml").resolve()).split()[-2:]
     val = demo.labelled("val")
-    assert sum(len(label["cls"]) for label in labels) == sum(len(record.boxes) for record in val)
-    assert sum(label["cls"].sum() for label in labels) == sum(len(record.targets) for record in val)
+    expected = sum(len(r.boxes) for r in val), sum(len(r.targets) for r in val)
+    assert tuple(map(int, found)) == expected
 
 
 def coco_file(annotations, categories=("person", "car"), size=(120, 90)):
@@ -96,7 +95,7 @@ def test_coco_as_other_tools_write_it(annotations, categories, important):
 
 def test_coco_faults_are_named():
     with pytest.raises(IpdError, match="none of its classes is clearly people"):
-        read_labels(coco_file([{}], ["cat", "dog"]), "bodies")
+        read_labels(coco_file([{}, {"category_id": 1}], ["cat", "dog"]), "bodies")
     with pytest.raises(IpdError, match=r"annotations\.0\.bbox"):
         read_labels(coco_file([{"bbox": [1, 2, 3]}]), "bodies")
 

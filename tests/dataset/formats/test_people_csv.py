@@ -58,8 +58,10 @@ def test_a_box_that_is_listed_twice_is_one_person():
     assert label.important.tolist() == [True, False]
 
 
-def test_merged_cells_are_refused_but_one_row_without_a_name_is_only_reported():
-    assert len(read("a,0,0,9,9,0,", ",1,0,9,9,1,").skipped_rows) == 1
+def test_merged_cells_are_refused_as_is_a_lead_without_a_name():
+    assert len(read("a,0,0,9,9,1,", ",1,0,9,9,0,").skipped_rows) == 1
+    with pytest.raises(IpdError, match="line 3: a lead has no image"):
+        read("a,0,0,9,9,0,", ",1,0,9,9,1,")
     with pytest.raises(IpdError, match=r"line 3: .* as if cells had been merged"):
         read("a,0,0,9,9,0,", ",1,0,9,9,1,", ",2,0,9,9,0,", "b,0,0,9,9,0,", ",1,0,9,9,1,")
 

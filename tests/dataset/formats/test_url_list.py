@@ -40,4 +40,7 @@ def test_a_table_without_a_url_column_is_refused():
 def test_the_packaged_list():
     photos = read_url_list(load_recipe("coco-events", {}).urls).photos.values()
     leads = [len(label.boxes) for label in photos if label.leads_only]
-    assert (len(photos), len(leads), leads.count(0), sum(leads)) == (757, 737, 163, 674)
+    assert all(
+        "/val2017/" in url for url in read_url_list(load_recipe("coco-events", {}).urls).photos
+    )
+    assert (len(photos), len(leads), leads.count(0), sum(leads)) == (1375, 1354, 421, 1180)

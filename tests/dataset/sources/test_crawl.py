@@ -1,3 +1,4 @@
+import socket
 import time
 from pathlib import Path
 
@@ -134,3 +135,32 @@ def test_which_addresses_are_public(address, public):
 )
 def test_x_robots_tag(header, out):
     assert opted_out(header) == out
+
+
+@pytest.fixture
+def proxy(serve, monkeypatch):
+    """The only way out, on a machine that can look up no name."""
+
+    def only_loopback(host, *arguments, original=socket.getaddrinfo, **options):
+        if host != "127.0.0.1":
+            raise socket.gaierror
+        return original(host, *arguments, **options)
+
+    site = serve({})
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", site.url)
+    return site
+
+
+def test_a_proxy_looks_up_hosts_but_is_not_sent_to_private_ones(proxy):
+    hosts = "photos.example", "127.0.0.1", "localhost", "nas", "files.internal"
+    proxy.pages |= {f"http://{host}/a": photo_page() for host in hosts}
+    assert statuses(list(proxy.pages), allow_private=False) == ["ok", *[PRIVATE] * 4]
+    assert proxy.paths == ["http://photos.example/robots.txt", "http://photos.example/a"]
+
+
+@pytest.mark.parametrize("location", ["/Zoë/voilà", "/Zo%C3%AB/voil%C3%A0"])
+def test_a_redirect_with_accents_is_encoded_once(serve, location):
+    site = serve({"/a": redirect(location), "/Zo%C3%AB/voil%C3%A0": photo_page()})
+    assert statuses([f"{site.url}/a"]) == ["ok"]
