@@ -17,22 +17,22 @@ from pathlib import Path
 
 import numpy as np
 
+from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.dataset.store import Dataset, Record, find_dataset, read_dataset
-from ipd_cli.devices import choose_device
 from ipd_cli.evaluation.metrics import mean_average_precision
 from ipd_cli.model.network import predict_logits
-from ipd_cli.samples import frontend_for
 from ipd_cli.training.config import Settings, make_config
 from ipd_cli.training.train import Training
+from ipd_cli.utils.device import choose_device
 
 FOLDS = 5
 
-shared_frontend = cache(frontend_for)
+shared_loader = cache(SampleLoader)
 
 
 def with_fold_held_out(dataset: Dataset, fold: int) -> Dataset:
     def moved(record: Record) -> Record:
-        held_out = record.important is not None and int(record.digest, 16) % FOLDS == fold
+        held_out = record.important is not None and int(record.sha256, 16) % FOLDS == fold
         return replace(record, split="val" if held_out else "train")
 
     return replace(dataset, records=[moved(r) for r in dataset.records if r.split != "test"])
@@ -42,14 +42,14 @@ def scores(settings: Settings, datasets: Sequence[Dataset], seeds: int) -> Itera
     """The mAP on each dataset, for each fold and seed."""
     for seed, fold in product(range(seeds), range(FOLDS)):
         config = make_config(settings, {"seed": seed})
-        frontend = shared_frontend(config.network, choose_device())
+        loader = shared_loader(config.network, choose_device())
         folded = [with_fold_held_out(dataset, fold) for dataset in datasets]
-        training = Training(config, folded, frontend=frontend)
+        training = Training(config, folded, loader=loader)
         with tempfile.TemporaryDirectory() as folder:
             training.run(Path(folder, "run"))
         yield [
             mean_average_precision(
-                list(predict_logits(training.learner.product, frontend.samples(held_out))),
+                list(predict_logits(training.learner.eval_model, loader(held_out))),
                 [record.targets for record in held_out],
             )
             for held_out in (dataset.labelled("val") for dataset in folded)

@@ -4,17 +4,17 @@ import sys
 
 import torch
 
-from ipd_cli.cache import Cache
+from ipd_cli.dataset.features import cache_key, feature_maps
 from ipd_cli.dataset.store import read_datasets
-from ipd_cli.feature_maps import cache_key, feature_maps
-from ipd_cli.model.backbone import Backbone
+from ipd_cli.model.backbone import FeatureExtractor
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.utils.cache import Cache
 
 if __name__ == "__main__":
     first, *rest = read_datasets(sys.argv[1:])[0].records
-    backbone, cache = Backbone(NetworkConfig(), torch.device("cpu")), Cache("features")
-    list(feature_maps(backbone, [first]))
+    extractor, cache = FeatureExtractor(NetworkConfig(), torch.device("cpu")), Cache("features")
+    list(feature_maps(extractor, [first]))
     for record in rest:
-        link = cache.path(cache_key(backbone, record))
+        link = cache.path(cache_key(extractor, record))
         link.parent.mkdir(exist_ok=True)
-        link.hardlink_to(cache.path(cache_key(backbone, first)))
+        link.hardlink_to(cache.path(cache_key(extractor, first)))

@@ -21,13 +21,13 @@ import torch
 from ipd_cli.dataset.build import build_dataset
 from ipd_cli.dataset.recipes import Recipe
 from ipd_cli.dataset.store import Dataset
-from ipd_cli.devices import choose_device
+from ipd_cli.inference.preprocess import Preprocessor
+from ipd_cli.media.image import open_photo
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.network import predict_logits
-from ipd_cli.photos import open_photo
-from ipd_cli.samples import frontend_for
 from ipd_cli.training.config import PRESETS
 from ipd_cli.training.train import Training
+from ipd_cli.utils.device import choose_device
 
 TOLERANCE = 0.02  # in importance score; bfloat16 keeps two to three digits
 PHOTOS = 8
@@ -42,11 +42,11 @@ def random_weights(name: str, _: torch.nn.Module) -> dict[str, torch.Tensor]:
 def rank(run: Path, dataset: Dataset, device: torch.device) -> tuple[np.ndarray, float]:
     """The scores of a few photos' people, and photos per second, decoding aside."""
     model = load_model(run, device)
-    frontend = frontend_for(model.card.network, device)
+    preprocess = Preprocessor(model.card.network, device)
     photos = [(open_photo(record.path), record.boxes) for record in dataset.records[:PHOTOS]]
     for _ in range(2):  # the first pass warms up
         started = time.perf_counter()
-        samples = [frontend.sample(photo, boxes, "faces") for photo, boxes in photos]
+        samples = preprocess([(replace(photo, feature_maps={}), b) for photo, b in photos], "faces")
         logits = np.concatenate(list(predict_logits(model.network, samples)))
     return 1 / (1 + np.exp(-logits)), PHOTOS / (time.perf_counter() - started)
 
@@ -78,10 +78,10 @@ def main() -> None:
             os.environ, IPD_CACHE_DIR=temporary
         ),  # keeps random features out of the real one
         patch("ipd_cli.model.backbone.timm_weights", random_weights),
-        patch("ipd_cli.model.crops.timm_weights", random_weights),
+        patch("ipd_cli.model.crop_encoder.timm_weights", random_weights),
     ):
         folder = Path(temporary)
-        dataset = build_dataset("demo", Recipe("faces", synthetic=40), folder / "demo").dataset
+        dataset = build_dataset("demo", Recipe("faces", synthetic=40), folder / "demo")
         agree = [check(preset, dataset, device, arguments.steps, folder) for preset in PRESETS]
     if not all(agree):
         sys.exit(f"Scores differ from the CPU's by more than {TOLERANCE}.")

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ipd_cli.boxes import Size
 from ipd_cli.dataset.store import PEOPLE_COLUMNS
-from ipd_cli.tables import write_table
+from ipd_cli.utils.tables import write_table
 
 _PACKAGE = find_spec("ultralytics")
 assert _PACKAGE

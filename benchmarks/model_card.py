@@ -11,9 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ipd_cli.evaluation.metrics import bootstrap
-from ipd_cli.evaluation.subject import auroc
-from ipd_cli.tables import Row, read_table
+from ipd_cli.evaluation.metrics import auroc, bootstrap
+from ipd_cli.utils.tables import Row, read_table
 
 SMALLEST_GROUP = 10
 CROWDS = {"2-4 people": 4, "5-9 people": 9, "10-19 people": 19, "20 or more people": np.inf}

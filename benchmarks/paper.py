@@ -12,9 +12,9 @@ import torch
 
 from benchmarks.inputs import SAMPLES
 from ipd_cli.boxes import from_xywh
-from ipd_cli.model.crops import crop_sample
+from ipd_cli.media.image import open_photo
+from ipd_cli.model.crop_encoder import crop_sample
 from ipd_cli.model.network import new_network, predict_logits
-from ipd_cli.photos import open_photo
 from ipd_cli.training.config import PRESETS
 from ipd_cli.training.data import Steps
 from ipd_cli.training.engine import Learner, train_epoch

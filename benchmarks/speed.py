@@ -41,7 +41,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Row:
+class Measurement:
     work: str
     measured: float
     target: float  # at most
@@ -76,7 +76,7 @@ def per_photo(folder: Path, *flags: object) -> Cost:
     return Cost((many.seconds - few.seconds) / (len(photos) - 4), many.gigabytes, "")
 
 
-def annotating(y: float, _: Path | None) -> Iterator[Row]:
+def annotating(y: float, _: Path | None) -> Iterator[Measurement]:
     folder = inputs.photo_folder(Path("1024"), 124, 1024)
     names = [path.name for path in folder.iterdir()]
     alone = "--json", "--no-draw"
@@ -91,29 +91,35 @@ def annotating(y: float, _: Path | None) -> Iterator[Row]:
         ).seconds
         for people in (8, 100)
     )
-    yield Row("`fast`: rank 8 given boxes, per photo", eight / y, 0.33, "Y")
-    yield Row("the same with 100 people", hundred / eight, 1.2, "x 8 people")
-    yield Row("`annotate`, 1024 px: decode to picture", per_photo(folder).seconds / y, 0.55, "Y")
+    yield Measurement("`fast`: rank 8 given boxes, per photo", eight / y, 0.33, "Y")
+    yield Measurement("the same with 100 people", hundred / eight, 1.2, "x 8 people")
+    yield Measurement(
+        "`annotate`, 1024 px: decode to picture", per_photo(folder).seconds / y, 0.55, "Y"
+    )
     large = per_photo(inputs.photo_folder(Path("24"), 28, 6000), *alone)
-    yield Row("`annotate --json --no-draw`, 24 megapixels", large.seconds / y, 1, "Y")
-    yield Row("its memory", large.gigabytes, 1.5, "GB")
+    yield Measurement("`annotate --json --no-draw`, 24 megapixels", large.seconds / y, 1, "Y")
+    yield Measurement("its memory", large.gigabytes, 1.5, "GB")
 
 
-def starting(y: float, _: Path | None) -> Iterator[Row]:
+def starting(y: float, _: Path | None) -> Iterator[Measurement]:
     one, timm = best(IPD, "annotate", inputs.SAMPLES[0]), best(sys.executable, "-c", "import timm")
-    yield Row("`ipd annotate photo.jpg`", one.seconds / timm.seconds, 1.3, "x `import timm`")
-    yield Row("`ipd --help`", best(IPD, "--help").seconds, 0.3, "s")
+    yield Measurement(
+        "`ipd annotate photo.jpg`", one.seconds / timm.seconds, 1.3, "x `import timm`"
+    )
+    yield Measurement("`ipd --help`", best(IPD, "--help").seconds, 0.3, "s")
     build_blotches("info", 1832)
-    yield Row("`ipd info`, 1,832 photos", best(IPD, "info", "info").seconds, 1.5, "s")
+    yield Measurement("`ipd info`, 1,832 photos", best(IPD, "info", "info").seconds, 1.5, "s")
 
 
-def paper(y: float, _: Path | None) -> Iterator[Row]:
+def paper(y: float, _: Path | None) -> Iterator[Measurement]:
     photo, step = (
         run(sys.executable, "-m", "benchmarks.paper", work) for work in ("photo", "step")
     )
-    yield Row("`paper`: one photo with 8 people", float(photo.output.split()[-1]) / y, 1.9, "Y")
-    yield Row("`paper`: one training step", float(step.output.split()[-1]) / y, 22, "Y")
-    yield Row("its memory", step.gigabytes, 6, "GB")
+    yield Measurement(
+        "`paper`: one photo with 8 people", float(photo.output.split()[-1]) / y, 1.9, "Y"
+    )
+    yield Measurement("`paper`: one training step", float(step.output.split()[-1]) / y, 22, "Y")
+    yield Measurement("its memory", step.gigabytes, 6, "GB")
 
 
 def build_blotches(name: str, count: int) -> Cost:
@@ -124,13 +130,15 @@ def build_blotches(name: str, count: int) -> Cost:
     )
 
 
-def building(y: float, _: Path | None) -> Iterator[Row]:
+def building(y: float, _: Path | None) -> Iterator[Measurement]:
     small, large = build_blotches("small", 4_000), build_blotches("large", 40_000)
-    yield Row("`build-dataset`, 40,000 photos", large.seconds / small.seconds, 11, "x 4,000")
-    yield Row("its memory", large.gigabytes, 2, "GB")
+    yield Measurement(
+        "`build-dataset`, 40,000 photos", large.seconds / small.seconds, 11, "x 4,000"
+    )
+    yield Measurement("its memory", large.gigabytes, 2, "GB")
 
 
-def training(y: float, data: Path | None) -> Iterator[Row]:
+def training(y: float, data: Path | None) -> Iterator[Measurement]:
     if data:
         sources = "--images", data / "faces/images", "--labels", data / "faces/people.csv"
         run(IPD, "build-dataset", "faces", *sources, "--people", "faces")
@@ -138,7 +146,9 @@ def training(y: float, data: Path | None) -> Iterator[Row]:
         build_blotches("faces", 1832)
     first, cached = (run(IPD, "train", "--dataset", "faces", cache="cache") for _ in range(2))
     name = "faces" if data else "1,832 drawn photos"
-    yield Row(f"`fast`: a default run on {name}, features cached", cached.seconds / y, 100, "Y")
+    yield Measurement(
+        f"`fast`: a default run on {name}, features cached", cached.seconds / y, 100, "Y"
+    )
 
     build_blotches("tenth", 183)
     few = [run(IPD, "train", "--dataset", "tenth", "--epochs", 1, cache="cache") for _ in range(2)]
@@ -151,15 +161,15 @@ def training(y: float, data: Path | None) -> Iterator[Row]:
         / counts[0]
         / ((few[0].seconds - few[1].seconds) / counts[1])
     )
-    yield Row("feature extraction per photo", growth, 1.1, "x a tenth of the photos")
+    yield Measurement("feature extraction per photo", growth, 1.1, "x a tenth of the photos")
 
 
-def scaling(y: float, _: Path | None) -> Iterator[Row]:
+def scaling(y: float, _: Path | None) -> Iterator[Measurement]:
     """One real feature map is linked under every photo's key, which saves half an hour."""
     build_blotches("tenfold", 18_320)
     run(sys.executable, "-m", "benchmarks.fill_cache", "tenfold", cache="cache")
     cost = run(IPD, "train", "--dataset", "tenfold", cache="cache")
-    yield Row("memory of a run on 18,320 photos, features cached", cost.gigabytes, 4, "GB")
+    yield Measurement("memory of a run on 18,320 photos, features cached", cost.gigabytes, 4, "GB")
 
 
 class _SlowPhoto(BaseHTTPRequestHandler):
@@ -170,14 +180,14 @@ class _SlowPhoto(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         time.sleep(0.1)
         found = self.path.endswith(".jpg")
-        body = (self.photo + self.path.encode()) * found  # no two files are the same
+        body = self.photo + self.path.encode() if found else b""  # no two files are the same
         self.send_response_only(200 if found else 404)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
 
 
-def crawling(y: float, _: Path | None) -> Iterator[Row]:
+def crawling(y: float, _: Path | None) -> Iterator[Measurement]:
     """16 sites and 64 connections. The whole build is timed, against img2dataset's download."""
     with ExitStack() as stack:
         ThreadingHTTPServer.request_queue_size = 256
@@ -201,17 +211,17 @@ def crawling(y: float, _: Path | None) -> Iterator[Row]:
             )  # no phoning home
             alike = "--thread_count=64", "--processes_count=1", "--disable_all_reencoding=True"
             theirs = run(peer, "urls.txt", "--output_folder=peer", *alike).seconds
-            yield Row(
+            yield Measurement(
                 f"crawl 2,000 URLs and build, in {ours:.1f} s", ours / theirs, 1, "x img2dataset"
             )
         else:
             ideal = 2000 * 0.1 / 64
-            yield Row(
+            yield Measurement(
                 "crawl 2,000 URLs and build; img2dataset is not on the PATH", ours, ideal, "s"
             )
 
 
-GROUPS: dict[str, Callable[[float, Path | None], Iterator[Row]]] = {
+GROUPS: dict[str, Callable[[float, Path | None], Iterator[Measurement]]] = {
     group.__name__: group
     for group in (annotating, starting, paper, training, scaling, crawling, building)
 }

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ipd_cli.choices import Kind
+from ipd_cli.types import Kind
 
 Boxes: TypeAlias = NDArray[np.float64]  # (people, 4)
 Flags: TypeAlias = NDArray[np.bool_]  # (people,)
@@ -13,6 +13,7 @@ Scores: TypeAlias = NDArray[np.float64]  # (people,)
 Size: TypeAlias = tuple[int, int]  # width, height
 Margins: TypeAlias = tuple[float, float, float, float]  # left, up, right, down, in box sizes
 
+CORNERS = ("x1", "y1", "x2", "y2")
 MAX_PEOPLE = 2000
 SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
@@ -78,6 +79,29 @@ def turn_upright(boxes: Boxes, stored: Size, orientation: int) -> Boxes:
     if orientation in (3, 4, 6, 7):
         y1, y2 = stored[1] - y2, stored[1] - y1
     return np.column_stack((y1, x1, y2, x2) if orientation in SIDEWAYS else (x1, y1, x2, y2))
+
+
+def convention_fault(
+    boxes: Boxes, sizes: ArrayLike = np.inf, xywh: bool = False
+) -> tuple[int, str] | None:
+    """Which box shows that these are not in pixels, as corners or else `xywh`; and how it does.
+
+    Another convention gives plausible boxes here and there, so they are judged together. `sizes`
+    are those of their photos, where known.
+    """
+    if not len(boxes):
+        return None
+    if boxes.max() < 2 <= np.min(sizes):
+        return 0, "the boxes look like fractions of the photo; give them in pixels"
+    if not xywh:
+        odd = (sides(boxes) < 0).any(axis=1)
+        fault = "the box ends before it starts, as if it were x, y, width, height; give its corners"
+    else:
+        edges = np.multiply(sizes, 1.01)
+        fit_as_corners = (sides(boxes) > 0).all() and (boxes[:, 2:] <= edges).all()
+        odd = fit_as_corners & (from_xywh(boxes)[:, 2:] > edges).any(axis=1)
+        fault = "the box leaves the photo, as if it were x1, y1, x2, y2; give x, y, width, height"
+    return (int(odd.argmax()), fault) if odd.mean() > 0.2 else None
 
 
 def overlap(these: Boxes, those: Boxes) -> NDArray[np.float64]:

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from ipd_cli.boxes import as_boxes, rescale
 from ipd_cli.commands.app import main
 from ipd_cli.dataset.build import build_dataset
 from ipd_cli.dataset.recipes import Recipe
+from ipd_cli.detection import Detections
 from tests.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -58,7 +58,7 @@ def offline(monkeypatch):
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory, private_cache):
     folder = tmp_path_factory.mktemp("datasets") / "demo"
-    return build_dataset("demo", Recipe("faces", synthetic=50), folder).dataset
+    return build_dataset("demo", Recipe("faces", synthetic=50), folder)
 
 
 @dataclass
@@ -97,17 +97,16 @@ def two_people_everywhere(monkeypatch):
     """Stands in for every detector: one person on the left of a photo, one on the right."""
 
     class Detector:
-        long_side = 10_000
         photos = 0
 
-        def __call__(self, images):
-            self.photos += len(images)
-            halves = as_boxes([[0.1, 0.2, 0.4, 0.8], [0.6, 0.2, 0.9, 0.8]])
-            return [rescale(halves, (1, 1), image.size) for image in images]
+        def __call__(self, photos):
+            self.photos += len(photos)
+            halves = [[0.1, 0.2, 0.4, 0.8], [0.6, 0.2, 0.9, 0.8]]
+            return [Detections.of(halves, [1, 1], (1, 1), photo.size) for photo in photos]
 
     detector = Detector()
     monkeypatch.setenv("IPD_CACHE_DIR", "cache")
-    monkeypatch.setattr("ipd_cli.detection.cached.load_detector", lambda *_: detector)
+    monkeypatch.setattr("ipd_cli.detection.load_detector", lambda *_: detector)
     return detector
 
 

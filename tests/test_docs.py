@@ -36,7 +36,8 @@ def test_python_examples_run(page, product, demo):
 def test_toml_examples_load():
     write("datasets.toml", *blocks("datasets.md", "toml"))
     assert load_recipe("gala", {}).crawl == load_recipe("demo", {}).crawl  # it shows the defaults
-    assert make_config(tomllib.loads(*blocks("training.md", "toml"))).learning_rate == 0.0005
+    tuned, larger = (make_config(tomllib.loads(text)) for text in blocks("training.md", "toml"))
+    assert (tuned.learning_rate, larger.network.backbone[:8]) == (0.0005, "vit_base")
 
 
 def test_every_command_and_option_that_is_shown_exists():

@@ -1,23 +1,36 @@
 """ipd annotate"""
 
+from __future__ import annotations
+
 import math
 import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
 from ipd_cli.commands import options
-from ipd_cli.commands.console import plural, say
+from ipd_cli.commands.console import command_line, plural, say, show, show_json, show_table
 from ipd_cli.errors import UsageError
+from ipd_cli.utils.fs import lock_folder, newest
+
+if TYPE_CHECKING:
+    from ipd_cli.annotation.pipeline import Result
+    from ipd_cli.inference.prediction import Prediction
+    from ipd_cli.inference.predictor import Predictor
+    from ipd_cli.media.discovery import Shoot
+
+TABLES_UP_TO = 3  # photos; more get a line each
+SHOWN_PEOPLE = 10
+VERDICTS = ("nobody stands out", "one stands out", "two stand out", "several stand out")
 
 
 def parse_ratio(text: str) -> float:
+    width, *height = re.split("[:x/]", text.lower().replace(",", "."), maxsplit=1)
     try:
-        width, height = map(
-            float, [*re.split("[:x/]", text.lower().replace(",", "."), maxsplit=1), "1"][:2]
-        )
-        ratio = width / height
+        ratio = float(width) / float(height[0]) if height else float(width)
     except (ValueError, ZeroDivisionError):
         ratio = math.nan
     if not 0.01 <= ratio <= 100:
@@ -55,40 +68,120 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Find the people in photos or videos, rank them, and draw the result."""
-    from ipd_cli.annotation.inputs import find_inputs
-    from ipd_cli.videos import is_video
+    from ipd_cli.media.discovery import find_inputs, is_video
 
     if keep_leads and not boxes:
         raise UsageError("--keep-leads goes only with --boxes.")
     shoot = find_inputs(paths, out)
     videos = sum(is_video(one.path) for one in shoot.inputs)
     if videos and (crop or report):
-        say(
-            f"--crop and --report are for photos, and leave out {plural(videos, 'video')}.",
-            "yellow",
-        )
+        say(f"--crop and --report leave out {plural(videos, 'video')}.", "yellow")
     report = report and videos < len(shoot.inputs)
 
-    from ipd_cli.annotation.annotator import Annotator, Options
-    from ipd_cli.annotation.given_boxes import given_boxes
-    from ipd_cli.annotation.records import recorded
-    from ipd_cli.annotation.report import FILENAME, reported
-    from ipd_cli.commands.verdicts import introduce, show_results
-    from ipd_cli.folders import in_turn
-    from ipd_cli.predictor import Predictor
+    from ipd_cli.annotation.pipeline import Pipeline, Writer
+    from ipd_cli.annotation.writers import PictureFolder
+    from ipd_cli.annotation.writers.html import FILENAME, HtmlWriter
+    from ipd_cli.annotation.writers.images import ImageWriter
+    from ipd_cli.annotation.writers.tables import TableWriter
+    from ipd_cli.annotation.writers.video import VideoWriter
+    from ipd_cli.inference.predictor import Predictor
 
-    predictor = Predictor(model, people=people, detector=detector, device=device)
-    if boxes and not people and len(predictor.model.card.default_kinds) > 1:
-        raise UsageError("Say what the boxes show: --people faces or --people bodies.")
-    given = given_boxes(boxes, predictor.kind, shoot.inputs, keep_leads) if boxes else {}
-    introduce(predictor, len(given), len(shoot.inputs))
+    predictor, labels = Predictor(model, people=people, detector=detector, device=device), {}
+    if boxes:
+        from ipd_cli.annotation.labels import given_labels
 
-    annotator = Annotator(predictor, Options(out, not no_draw, size, crop, report, every, given))
-    with in_turn(out):
-        results = recorded(annotator(shoot.inputs), out)
-        if report:
-            results = reported(results, out, shoot.root, predictor)
-        failures = show_results(results, shoot, predictor, as_json)
+        if not people and len(predictor.model.card.default_kinds) > 1:
+            raise UsageError("Say what the boxes show: --people faces or --people bodies.")
+        labels = given_labels(boxes, predictor.kind, shoot.inputs, keep_leads)
+    _introduce(predictor, len(labels), len(shoot.inputs))
+
+    pictures = PictureFolder(out)
+    writers: list[Writer] = [ImageWriter(pictures, None if no_draw else size, crop, report)]
+    if not no_draw:
+        writers.append(VideoWriter(pictures, size))
+    writers.append(TableWriter(out))
+    if report:
+        writers.append(HtmlWriter(out, predictor, shoot.root.name, _build(shoot.root, predictor)))
+    with lock_folder(out, wait=True):
+        results = Pipeline(predictor, writers, labels, every)(shoot.inputs)
+        failures = _show_results(results, shoot, predictor, as_json)
     say(f"Open {out / FILENAME} to check the results." if report else f"The results are in {out}.")
     if failures:
         raise Exit(1)
+
+
+def _build(root: Path, predictor: Predictor) -> str:
+    """The command that makes a dataset of the gallery's corrections."""
+    name = f"{root.name.lstrip('-.')}-checked".lstrip("-")
+    images = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
+    sources = "--images", images, "--labels", "corrections.csv"
+    boxes = "--people", predictor.kind, "--detector", predictor.detector
+    return command_line(["ipd", "build-dataset", name, *sources, *boxes])
+
+
+def _introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:
+    from ipd_cli.model.checkpoint import FILENAME, RUNS
+
+    model, found = predictor.model, f"found by {predictor.detector}"
+    if with_boxes == inputs:
+        found = "in your boxes"
+    elif with_boxes:
+        found = f"in your boxes, or {found} in the {plural(inputs - with_boxes, 'file')} without"
+    say(f"Model {model.name}, on {predictor.kind} {found}.")
+    if model.name == "bundled" and newest(RUNS, FILENAME):
+        say("To use your own newest run, add --model latest.")
+    if model.card.synthetic:
+        say("This model knows only synthetic drawings; it cannot judge real photos.", "yellow")
+
+
+def _show_results(
+    results: Iterable[Result], shoot: Shoot, predictor: Predictor, as_json: bool
+) -> int:
+    """Print each result as it comes, then a summary. Returns how many failed."""
+    few = len(shoot.inputs) <= TABLES_UP_TO
+    none_found = f"no {predictor.kind} found"
+    tally: Counter[str] = Counter()
+    for result in results:
+        if as_json:
+            show_json(result.as_dict())
+        if not (prediction := result.prediction):
+            tally["failed"] += 1
+            say(f"{result.input.path}: {result.error}.", "red")
+            continue
+        verdict = VERDICTS[min(len(prediction.leads), 3)] if prediction.people else none_found
+        tally[verdict] += 1
+        if result.reused:
+            tally["reused from an earlier run"] += 1
+        if result.renamed:
+            tally["numbered, since another file had the name"] += 1
+        if not as_json:
+            _show(result, prediction, verdict, with_table=few and result.time is None)
+        written = [str(path) for use, path in result.files.items() if use != "preview"]
+        if few and written:
+            say(f"Wrote {' and '.join(written)}")
+
+    if not few or shoot.others:
+        endings = sorted({path.suffix.lower() or "no extension" for path in shoot.others})
+        tally[f"neither photo nor video ({', '.join(endings[:8])})"] = len(shoot.others)
+        counts = (f"{what.capitalize()}: {count:,}" for what, count in tally.items() if count)
+        say(f"{'; '.join(counts)}.")
+    if tally["no faces found"] and "bodies" in predictor.model.card.calibrations:
+        say("Where no face shows, try --people bodies.")
+    return tally["failed"]
+
+
+def _show(result: Result, prediction: Prediction, verdict: str, with_table: bool) -> None:
+    if prediction.people:
+        verdict = f"{plural(len(prediction.people), 'person', 'people')}, {verdict}"
+        if prediction.confidence is not None:
+            verdict += f" (chance of a lead: {prediction.confidence:.0%})"
+    when = "" if result.time is None else f" at {result.time:.2f} s"
+    show(f"{result.input.path}{when}: {verdict}")
+    if with_table and prediction.people:
+        rows = (
+            (f"{rank} lead" if p.important else rank, f"{p.score:.2f}", *map(round, p.box))
+            for rank, p in enumerate(prediction.people[:SHOWN_PEOPLE], 1)
+        )
+        show_table(("Rank", "Score", "x1", "y1", "x2", "y2"), rows)
+        if (more := len(prediction.people) - SHOWN_PEOPLE) > 0:
+            show(f"and {more} more, which --json lists")

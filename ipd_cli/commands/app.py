@@ -4,26 +4,20 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from ipd_cli import __version__
-from ipd_cli.commands import (
-    annotate,
-    build_dataset,
-    evaluate,
-    experiment,
-    export,
-    info,
-    train,
-    train_detector,
-)
 from ipd_cli.commands.console import reporting, say
 from ipd_cli.commands.options import SingleValues
 from ipd_cli.errors import IpdError, UsageError, device_errors
-from ipd_cli.files import is_full
+from ipd_cli.utils.fs import is_disk_full
 
+# Each is `run` in the module of its name.
+DATA_COMMANDS = "build-dataset", "info", "export"
+MODEL_COMMANDS = "train", "eval", "experiment", "train-detector"
 INTERRUPTED = 130  # the exit code that Typer gives Ctrl-C
 
 app = typer.Typer(
@@ -32,14 +26,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command("annotate", cls=SingleValues)(annotate.run)
-app.command("build-dataset", cls=SingleValues)(build_dataset.run)
-app.command("info", cls=SingleValues)(info.run)
-app.command("export", cls=SingleValues)(export.run)
-app.command("train", cls=SingleValues)(train.run)
-app.command("eval", cls=SingleValues)(evaluate.run)
-app.command("experiment", cls=SingleValues)(experiment.run)
-app.command("train-detector", cls=SingleValues)(train_detector.run)
+for name in ("annotate", *DATA_COMMANDS, *MODEL_COMMANDS):
+    module = import_module(f"ipd_cli.commands.{name.replace('-', '_')}")
+    app.command(name, cls=SingleValues)(module.run)
 
 
 def _show_version(asked: bool) -> None:
@@ -75,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         advice = ""
-        if is_full(error):
+        if is_disk_full(error):
             advice = " Free some space and run again; finished work is kept."
         elif isinstance(error, PermissionError):
             advice = " If another program has it open, close it and run again."

@@ -47,7 +47,7 @@ def run(
     """Make a dataset from photos, videos, URLs or the authors' releases."""
     from ipd_cli.dataset.build import build_dataset
     from ipd_cli.dataset.recipes import load_recipe
-    from ipd_cli.dataset.store import HOME
+    from ipd_cli.dataset.store import HOME, read_skipped
 
     sources = {
         "release": release,
@@ -59,20 +59,19 @@ def run(
     settings = {"people": people, "detector": detector, "min_people": min_people, "every": every}
     recipe = load_recipe(name, sources | settings | {"seed": seed})
     folder = out or HOME / name
-    built = build_dataset(name, recipe, folder, device, allow_private_hosts)
+    dataset = build_dataset(name, recipe, folder, device, allow_private_hosts)
+    skipped = read_skipped(folder)
 
-    counts = built.dataset.summary(built.skipped)
+    counts = dataset.summary(skipped)
     if as_json:
         show_json(counts)
     else:
-        show(f"{built.dataset.about.title} is in {folder}")
+        show(f"{dataset.info.title} is in {folder}")
         show_table(("", "Photos"), ((part.replace("_", " "), n) for part, n in counts.items()))
-    if built.skipped:
-        say(
-            f"Skipped {plural(len(built.skipped), 'item')}; see {folder / 'skipped.csv'}.", "yellow"
-        )
-        for skipped in built.skipped[:EXAMPLES]:
-            say(f"  {skipped.item}: {skipped.reason}")
+    if skipped:
+        say(f"Skipped {plural(len(skipped), 'item')}; see {folder / 'skipped.csv'}.", "yellow")
+        for one in skipped[:EXAMPLES]:
+            say(f"  {one.item}: {one.reason}")
     if counts["labelled_train"]:
         suggest("train", "--dataset", out or name)
     elif recipe.labels:

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import re
+import shlex
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,9 +15,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from ipd_cli import progress
-from ipd_cli.progress import duration
-from ipd_cli.shell import command_line
+from ipd_cli.utils import progress
+from ipd_cli.utils.progress import duration
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -110,3 +111,16 @@ def reporting(aloud: bool) -> Iterator[None]:
         progress.display.reset(token)
         logger.removeHandler(handler)
         logger.propagate = True
+
+
+def command_line(words: Iterable[object]) -> str:
+    quote = _quote_for_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def _quote_for_windows(word: str) -> str:
+    if re.fullmatch(r"[\w+:./\\-]+", word):
+        return word
+    if re.search('[$`%"]', word):  # cmd has no way to quote all of these, but PowerShell has
+        return "'" + word.replace("'", "''") + "'"
+    return '"' + re.sub(r"(\\+)$", r"\1\1", word) + '"'  # a last backslash would escape the quote

@@ -37,18 +37,18 @@ def run(
     from ipd_cli.experiment.rows import RATIOS, choose_tables
     from ipd_cli.experiment.summary import write_summary
     from ipd_cli.training.config import make_config, merge, read_settings
-    from ipd_cli.training.processes import Processes
+    from ipd_cli.training.distributed import ProcessGroup
 
     tables = choose_tables(table or [], compare or [])
     settings = merge(read_settings(config), {"preset": preset, "epochs": epochs})
     data = read_dataset(find_dataset(dataset))
     chosen = make_config(settings).preset
-    folder = out or Path("experiments", f"{data.about.name}-{chosen}")
+    folder = out or Path("experiments", f"{data.info.name}-{chosen}")
     rows = list(dict.fromkeys(row for one in tables for row in one.rows))
     ratios = sorted(set(labelled_ratio or RATIOS))
-    say(f"Comparing {len(rows)} methods on {data.about.title}: preset {chosen}, {split} split.")
+    say(f"Comparing {len(rows)} methods on {data.info.title}: preset {chosen}, {split} split.")
 
-    processes = Processes(device)
+    processes = ProcessGroup(device)
     if processes.is_main:
         claim(folder)
     grid = Grid(data, settings, rows, ratios, range(seeds), split, folder, device)

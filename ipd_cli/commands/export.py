@@ -17,13 +17,13 @@ def run(
     """Write a dataset in COCO's or YOLO's format, for other tools."""
     from ipd_cli.dataset.formats import WRITERS
     from ipd_cli.dataset.store import find_dataset, read_dataset
-    from ipd_cli.folders import filling, new_folder, output_folder
-    from ipd_cli.progress import track
+    from ipd_cli.utils.fs import new_folder, output_folder, staged_dir
+    from ipd_cli.utils.progress import track
 
     data = read_dataset(find_dataset(dataset))
     for record in track(data.records, "Checking photos"):
         record.check_unchanged()
-    folder = new_folder(out, Path("exports", f"{data.about.name}-{form}"))
-    with filling(folder) as partial:
+    folder = new_folder(out, Path("exports", f"{data.info.name}-{form}"))
+    with staged_dir(folder) as partial:
         WRITERS[form](data, output_folder(partial))
-    show(f"{plural(len(data.records), 'photo')} of {data.about.title} are in {folder}")
+    show(f"{plural(len(data.records), 'photo')} of {data.info.title} are in {folder}")

@@ -15,11 +15,10 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Count a dataset's photos and people, and draw a histogram and a contact sheet."""
-    from ipd_cli.dataset.overview import plot_crowds, sample_sheet
+    from ipd_cli.dataset.stats import plot_crowds, sample_sheet
     from ipd_cli.dataset.store import find_dataset, read_dataset, read_skipped
-    from ipd_cli.files import write_file
-    from ipd_cli.folders import require_empty
-    from ipd_cli.photos import as_jpeg
+    from ipd_cli.media.image import as_jpeg
+    from ipd_cli.utils.fs import atomic_write, require_empty
 
     data = read_dataset(find_dataset(dataset))
     if out:
@@ -29,7 +28,7 @@ def run(
     if as_json:
         show_json(data.summary(skipped))
     else:
-        show(f"{data.about.title}, in {data.folder}")
+        show(f"{data.info.title}, in {data.folder}")
         rows = [
             (
                 part.replace("_", " "),
@@ -40,7 +39,7 @@ def run(
             for part, records in data.parts().items()
         ]
         show_table(("", "Photos", "People", "Nobody stands out"), rows)
-        show(f"{plural(len(skipped), 'item')} skipped. {data.about.terms}".strip())
+        show(f"{plural(len(skipped), 'item')} skipped. {data.info.terms}".strip())
     plot_crowds(data, folder / "people-per-photo.png")
-    write_file(folder / "contact-sheet.jpg", as_jpeg(sample_sheet(data)))
+    atomic_write(folder / "contact-sheet.jpg", as_jpeg(sample_sheet(data)))
     say(f"The histogram and the contact sheet are in {folder}.")

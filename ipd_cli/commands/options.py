@@ -7,14 +7,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand, TyperOption
 
-from ipd_cli import choices
+from ipd_cli import types
 
 Dataset = Annotated[str | None, Argument(help="A name or folder.  [default: the newest]")]
 Datasets = Annotated[
     list[str] | None,
     Option(metavar="NAME", help="A name or folder; repeat it for several.  [default: the newest]"),
 ]
-People = Annotated[choices.Kind | None, Option(help="What the boxes show.")]
+People = Annotated[types.Kind | None, Option(help="What the boxes show.")]
 Detector = Annotated[
     str | None,
     Option(
@@ -28,12 +28,12 @@ Model = Annotated[
     str, Option(metavar="RUN", help="A run's folder, latest for the newest run, or bundled.")
 ]
 Preset = Annotated[
-    choices.Preset | None,
+    types.Preset | None,
     Option(help="fast (the default) suits a CPU; paper is the published network, for a GPU."),
 ]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of any settings.")]
 Epochs = Annotated[int | None, Option(min=1, help="[default: the preset's]")]
-Split = Annotated[choices.Split, Option(help="The photos to measure on.")]
+Split = Annotated[types.Split, Option(help="The photos to measure on.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from ipd_cli.choices import Method, Scorer
 from ipd_cli.commands import options
 from ipd_cli.commands.console import show, suggest
+from ipd_cli.types import Method, Scorer
 
 
 def run(
@@ -40,9 +40,9 @@ def run(
     ] = False,
 ) -> None:
     """Train a model on labelled and unlabelled photos."""
+    from ipd_cli.training.artifacts import best_epoch
     from ipd_cli.training.config import merge, read_settings
-    from ipd_cli.training.launch import prepare_run
-    from ipd_cli.training.run import best_epoch
+    from ipd_cli.training.train import prepare_run
 
     switches = {"ranks": no_ranks, "isw": no_isw, "ew": no_ew}
     settings = merge(

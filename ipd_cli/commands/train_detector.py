@@ -18,15 +18,15 @@ def run(
 ) -> None:
     """Train a detector like the bundled one. It needs a box on everybody in many photos."""
     from ipd_cli.dataset.store import read_datasets
-    from ipd_cli.devices import choose_device
-    from ipd_cli.folders import new_folder
     from ipd_cli.model.checkpoint import RUNS
     from ipd_cli.training.detector import train_detector
+    from ipd_cli.utils.device import choose_device
+    from ipd_cli.utils.fs import new_folder
 
     datasets = read_datasets(dataset or [])
-    folder = new_folder(out, RUNS / f"{'+'.join(d.about.name for d in datasets)}-detector")
+    folder = new_folder(out, RUNS / f"{'+'.join(d.info.name for d in datasets)}-detector")
     path = folder / "detector.safetensors"
-    say(f"Training a detector on {' and '.join(d.about.title for d in datasets)}.")
+    say(f"Training a detector on {' and '.join(d.info.title for d in datasets)}.")
     for name, found in train_detector(datasets, path, epochs, seed, choose_device(device)).items():
         show(f"{name}: finds {found:.1f} % of the important people in the validation split")
     suggest("annotate", "photo.jpg", "--detector", path)

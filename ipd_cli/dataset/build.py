@@ -1,90 +1,98 @@
-"""From a recipe to a dataset: gather photos, survey them, split them, write them."""
+"""From a recipe to a dataset: gather photos, scan them, split them, store them."""
 
 import logging
 import shutil
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from ipd_cli.dataset.earlier import EarlierBuild
-from ipd_cli.dataset.gather import Gathered, gather
-from ipd_cli.dataset.publish import staging
+from ipd_cli.dataset.duplicates import connected, find_duplicates
+from ipd_cli.dataset.rebuild import EarlierBuild, replace_dataset
 from ipd_cli.dataset.recipes import Recipe
-from ipd_cli.dataset.splits import Member, assign_splits, leaks
+from ipd_cli.dataset.scan import scan
+from ipd_cli.dataset.sources import Gathered, gather
+from ipd_cli.dataset.splits import assign_splits
 from ipd_cli.dataset.store import (
-    About,
+    MARKER,
     Dataset,
+    DatasetInfo,
+    Record,
     Skipped,
-    set_aside,
+    drop_skipped,
     write_tables,
 )
-from ipd_cli.dataset.survey import Surveyed, survey
-from ipd_cli.detection import DEFAULT_DETECTOR, checked_name
-from ipd_cli.detection.cached import CachedDetector
+from ipd_cli.detection import DEFAULT_DETECTOR, PeopleFinder, check_detector
 from ipd_cli.errors import IpdError
-from ipd_cli.files import copy_file
-from ipd_cli.progress import track
-from ipd_cli.tables import write_table
+from ipd_cli.types import Split
+from ipd_cli.utils.fs import copy_file, require_empty, staged_dir
+from ipd_cli.utils.progress import track
+from ipd_cli.utils.tables import write_table
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Built:
-    dataset: Dataset
-    skipped: list[Skipped]
-
-
 def build_dataset(
     name: str, recipe: Recipe, folder: Path, device: str = "auto", allow_private: bool = False
-) -> Built:
-    detector = CachedDetector(
-        checked_name(recipe.detector or DEFAULT_DETECTOR[recipe.people], recipe.people),
-        recipe.people,
-        device,
-    )
-    with staging(folder) as staged:
+) -> Dataset:
+    finder = PeopleFinder(recipe.detector or DEFAULT_DETECTOR[recipe.people], recipe.people, device)
+    check_detector(finder.name, recipe.people)
+    if not (folder / MARKER).is_file():
+        require_empty(folder)
+    with staged_dir(folder, replace_dataset) as staged:
         earlier = EarlierBuild(folder, recipe.seed)
         gathered = gather(recipe, staged / "scratch", allow_private)
+        labels = {candidate.name: candidate.label for candidate in gathered.candidates}
         skipped = gathered.skipped
-        surveyed = survey(track(gathered.candidates, "Reading photos"), detector, recipe.min_people)
-        photos = list(set_aside(surveyed, skipped))
-        for photo in photos:
-            if not photo.label.needs_detector:
-                earlier.check_boxes(photo.record)
-        photos = list(set_aside(_split(photos, recipe, earlier), skipped))
-        usable = [photo for photo in photos if not photo.missed]
+
+        scanned = scan(track(gathered.candidates, "Reading photos"), finder, recipe.min_people)
+        records = list(drop_skipped(scanned, skipped))
+        for record in records:
+            if not labels[record.name].needs_detector:
+                earlier.check_boxes(record)
+
+        duplicates = find_duplicates(records)
+        given = {r.name: split for r in records if (split := labels[r.name].split)}
+        kept = {r.name: split for r in records if (split := earlier.split_of(r))}
+        splits = assign_splits(
+            connected(records, duplicates), given, kept, recipe.split, recipe.seed
+        )
+        records = list(drop_skipped((_in_split(r, splits[r.name]) for r in records), skipped))
+
+        usable = [record for record in records if not record.missed]
         if not usable:
             raise IpdError(f"No photo could be used for {name}. {_commonest(skipped)}".strip())
-        if recipe.labels and skipped and all(photo.label.boxes is None for photo in usable):
+        if recipe.labels and skipped and all(labels[r.name].boxes is None for r in usable):
             raise IpdError(f"Nothing in {recipe.labels} could be used. {_commonest(skipped)}")
 
-        for photo in track(photos, "Storing photos"):
-            copy_file(photo.record.path, staged / "images" / photo.record.name)
+        for record in track(records, "Storing photos"):
+            copy_file(record.path, staged / "images" / record.name)
         shutil.rmtree(staged / "scratch", ignore_errors=True)
-        _report_leaks(photos, staged, folder)
-        if gathered.urls:
-            _report_urls(gathered, staged)
-        about = About(
+        info = DatasetInfo(
             name=name,
             people=recipe.people,
-            detector=detector.name,
+            detector=finder.name,
             seed=recipe.seed,
             synthetic=bool(recipe.synthetic),
             edition=gathered.edition,
             terms=recipe.terms,
             sources=recipe.sources,
         )
-        dataset = Dataset(folder, about, [], [])
-        for photo in photos:
-            stored = replace(photo.record, path=folder / "images" / photo.record.name)
-            (dataset.missed if photo.missed else dataset.records).append(stored)
+        dataset = Dataset(folder, info, [], [])
+        for record in records:
+            part = dataset.missed if record.missed else dataset.records
+            part.append(replace(record, path=folder / "images" / record.name))
         write_tables(staged, dataset, skipped)
-    if about.edition == "official" and dataset.counts() != recipe.published:
+        _report_leaks(connected(records, duplicates), staged, folder)
+        if gathered.urls:
+            _report_urls(gathered, staged)
+    if info.edition == "official" and dataset.counts() != recipe.published:
         counts = ", ".join(f"{count:,} {part}" for part, count in recipe.published.items())
         log.warning("The counts differ from the paper's: %s.", counts.replace("_", " "))
-    return Built(dataset, skipped)
+    return dataset
+
+
+def _in_split(record: Record, split: Split | Skipped) -> Record | Skipped:
+    return split if isinstance(split, Skipped) else replace(record, split=split)
 
 
 def _commonest(skipped: list[Skipped]) -> str:
@@ -93,40 +101,14 @@ def _commonest(skipped: list[Skipped]) -> str:
     return f"For example, {worst.item}: {worst.reason}." if worst else ""
 
 
-def _split(
-    photos: list[Surveyed], recipe: Recipe, earlier: EarlierBuild
-) -> Iterator[Surveyed | Skipped]:
-    members = [
-        Member(
-            name=photo.record.name,
-            digest=photo.record.digest,
-            fingerprint=photo.fingerprint,
-            labelled=photo.record.important is not None,
-            given=photo.label.split,
-            earlier=earlier.split_of(photo.record),
-        )
-        for photo in photos
-    ]
-    for photo, split in zip(photos, assign_splits(members, recipe.split, recipe.seed), strict=True):
-        if isinstance(split, Skipped):
-            yield split
-        else:
-            yield replace(photo, record=replace(photo.record, split=split))
-
-
-def _report_leaks(photos: list[Surveyed], staged: Path, folder: Path) -> None:
-    records = [photo.record for photo in photos]
-    found = leaks([photo.fingerprint for photo in photos], [record.split for record in records])
-    rows = [
-        (n, records[i].name, records[i].split) for n, group in enumerate(found, 1) for i in group
-    ]
+def _report_leaks(groups: list[list[Record]], staged: Path, folder: Path) -> None:
+    """Only splits that were given can part the photos of one moment."""
+    leaks = [group for group in groups if len({record.split for record in group}) > 1]
+    rows = [(n, record.name, record.split) for n, group in enumerate(leaks, 1) for record in group]
     write_table(staged / "leaks.csv", ("group", "image", "split"), rows)
-    if found:
-        log.warning(
-            "The given splits leak: %d photos have a near copy in another split. See %s.",
-            len(rows),
-            folder / "leaks.csv",
-        )
+    if leaks:
+        message = "The given splits leak: %d photos have a near copy in another split. See %s."
+        log.warning(message, len(rows), folder / "leaks.csv")
 
 
 def _report_urls(gathered: Gathered, staged: Path) -> None:

@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ipd_cli.choices import Kind, Split
 from ipd_cli.errors import UsageError
-from ipd_cli.schema import Strict, parse, read_toml
+from ipd_cli.types import Kind, Split
+from ipd_cli.utils.schema import Strict, parse, read_toml
 
 PACKAGED = Path(__file__).with_name("datasets.toml")
 LOCAL = Path("datasets.toml")

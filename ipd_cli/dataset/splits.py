@@ -2,73 +2,67 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from itertools import chain
 
-from ipd_cli.choices import Split
-from ipd_cli.dataset.likeness import Fingerprint, groups
-from ipd_cli.dataset.store import Skipped
-from ipd_cli.digests import digest_of
+from ipd_cli.dataset.store import Record, Skipped
+from ipd_cli.media.hashing import sha256_of
+from ipd_cli.types import Split
 
-HELD_OUT: tuple[Split, ...] = ("val", "test")
-
-
-@dataclass(frozen=True, slots=True)
-class Member:
-    """What splitting needs to know of a photo."""
-
-    name: str
-    digest: str
-    fingerprint: Fingerprint
-    labelled: bool
-    given: Split | None = None  # by the label file
-    earlier: Split | None = None  # by the last build
-
-    @property
-    def fixed(self) -> Split | None:
-        split = self.given or self.earlier
-        return split if self.labelled or split == "train" else None
+TO_FILL: tuple[Split, ...] = ("val", "test")
 
 
 def assign_splits(
-    members: Sequence[Member], shares: Mapping[Split, float], seed: int
-) -> list[Split | Skipped]:
-    """A split for each photo, or the reason why it cannot have one."""
-    related = [[members[i] for i in group] for group in groups([m.fingerprint for m in members])]
-    fixed = [{m.fixed for m in group if m.fixed} for group in related]
-    free = [g for g, splits in zip(related, fixed, strict=True) if not splits and _labelled(g)]
-    counts: Counter[Split] = Counter()
-    for group, splits in zip(related, fixed, strict=True):
+    groups: Sequence[list[Record]],
+    given: Mapping[str, Split],
+    earlier: Mapping[str, Split],
+    shares: Mapping[Split, float],
+    seed: int,
+) -> dict[str, Split | Skipped]:
+    """A split for each photo's name, or the reason why it cannot have one.
+
+    Those that are `given` by the label file, or else by an `earlier` build, are kept.
+    """
+    fixed: dict[str, Split] = {}
+    for record in chain.from_iterable(groups):
+        split = given.get(record.name) or earlier.get(record.name)
+        if split and (record.important is not None or split == "train"):
+            fixed[record.name] = split
+    splits_of = [{fixed[r.name] for r in group if r.name in fixed} for group in groups]
+
+    free, counts = [], Counter[Split]()
+    for group, splits in zip(groups, splits_of, strict=True):
         if len(splits) == 1:
             counts[min(splits)] += _labelled(group)
+        elif not splits and _labelled(group):
+            free.append(group)
+    free.sort(key=lambda group: sha256_of(seed, min(record.sha256 for record in group)))
+    per_share = sum(map(_labelled, groups)) / sum(shares.values())
+    # If the label file names a test split, say, then that is the whole of it.
+    unfilled = [split for split in TO_FILL if shares.get(split) and split not in given.values()]
+    drawn = _draw(free, {split: shares[split] * per_share for split in unfilled}, counts)
 
-    # A split that the label file fills is complete as given.
-    closed = {member.given for member in members}
-    per_share = _labelled(members) / sum(shares.values())
-    wanted = {s: shares[s] * per_share for s in HELD_OUT if shares.get(s) and s not in closed}
-    free.sort(key=lambda group: digest_of(seed, min(member.digest for member in group)))
-    drawn = _draw(free, wanted, counts)
-
-    outcome = {
-        member.name: _outcome(member, group, splits or {drawn.get(group[0].name, "train")})
-        for group, splits in zip(related, fixed, strict=True)
-        for member in group
-    }
-    return [outcome[member.name] for member in members]
+    outcomes: dict[str, Split | Skipped] = {}
+    for group, splits in zip(groups, splits_of, strict=True):
+        splits = splits or {drawn.get(group[0].name, "train")}
+        for record in group:
+            own, wanted = fixed.get(record.name), given.get(record.name)
+            outcomes[record.name] = own or _follow_group(record, wanted, group, splits)
+    return outcomes
 
 
-def _labelled(group: Sequence[Member]) -> int:
-    return sum(member.labelled for member in group)
+def _labelled(group: Sequence[Record]) -> int:
+    return sum(record.important is not None for record in group)
 
 
 def _draw(
-    free: list[list[Member]], wanted: Mapping[Split, float], counts: Counter[Split]
+    free: list[list[Record]], wanted: Mapping[Split, float], counts: Counter[Split]
 ) -> dict[str, Split]:
     """Fill the held-out splits with whole groups, named by their first photo; train keeps one."""
     drawn: dict[str, Split] = {}
     for split, target in wanted.items():
         left = [group for group in free if group[0].name not in drawn]
-        may_take = len(left) - (not counts["train"])
-        taken: list[list[Member]] = []
+        may_take = len(left) if counts["train"] else len(left) - 1
+        taken: list[list[Record]] = []
         for group in left:
             if len(taken) < may_take and _labelled(group) <= 2 * (target - counts[split]):
                 taken.append(group)  # it brings the count nearer to the target
@@ -79,20 +73,15 @@ def _draw(
     return drawn
 
 
-def _outcome(member: Member, group: list[Member], splits: set[Split]) -> Split | Skipped:
-    if member.fixed:
-        return member.fixed
-    if not member.labelled and member.given:
-        return Skipped(member.name, f"in the {member.given} split, but it has no labels")
+def _follow_group(
+    record: Record, given: Split | None, group: list[Record], splits: set[Split]
+) -> Split | Skipped:
+    if record.important is None and given:
+        return Skipped(record.name, f"in the {given} split, but it has no labels")
     if len(splits) > 1:
-        return Skipped(member.name, f"it would join the {' and '.join(sorted(splits))} splits")
+        return Skipped(record.name, f"it would join the {' and '.join(sorted(splits))} splits")
     (split,) = splits
-    if not member.labelled and split != "train":
-        twin = next(other.name for other in group if other.labelled)
-        return Skipped(member.name, f"unlabelled, and of the same moment as {twin} in {split}")
+    if record.important is None and split != "train":
+        twin = next(other.name for other in group if other.important is not None)
+        return Skipped(record.name, f"unlabelled, and of the same moment as {twin} in {split}")
     return split
-
-
-def leaks(prints: Sequence[Fingerprint], splits: Sequence[Split]) -> list[list[int]]:
-    """Groups of photos of one moment that span splits, as only given splits can."""
-    return [group for group in groups(prints) if len({splits[index] for index in group}) > 1]

@@ -3,22 +3,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
+from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar, cast, get_args
 
 import numpy as np
 
-from ipd_cli.boxes import Boxes, Flags, Size, as_boxes, sides
-from ipd_cli.choices import Kind, Split
-from ipd_cli.digests import file_digest
+from ipd_cli.boxes import CORNERS, Boxes, Flags, Size, as_boxes, sides
 from ipd_cli.errors import IpdError, PhotoError
-from ipd_cli.files import write_json
-from ipd_cli.listing import newest
-from ipd_cli.photos import WORKING_SIDE, Photo, open_photo
-from ipd_cli.schema import parse_versioned, versioned
-from ipd_cli.tables import Row, read_table, write_table
+from ipd_cli.media.hashing import sha256_file
+from ipd_cli.media.image import WORKING_SIDE, Photo, open_photo
+from ipd_cli.types import Kind, Split
+from ipd_cli.utils.fs import newest, write_json
+from ipd_cli.utils.schema import parse_versioned, versioned
+from ipd_cli.utils.tables import Row, read_table, write_table
 
 Edition: TypeAlias = Literal["own", "official", "rebuilt"]  # of a set with published figures
 T = TypeVar("T")
@@ -27,7 +27,6 @@ FORMAT = 1
 HOME = Path("datasets")
 MARKER = "dataset.json"
 SPLITS: tuple[Split, ...] = get_args(Split)
-CORNERS = ("x1", "y1", "x2", "y2")
 PEOPLE_COLUMNS = ("image", *CORNERS, "important", "split")
 PHOTO_COLUMNS = ("image", "width", "height", "sha256", "phash", "source")
 MISSED = "missed.csv"
@@ -35,7 +34,7 @@ MISSED_COLUMNS = (*PHOTO_COLUMNS, "x", "y", "split")
 
 
 @dataclass(frozen=True)
-class About:
+class DatasetInfo:
     """The contents of dataset.json."""
 
     name: str
@@ -50,7 +49,8 @@ class About:
     @property
     def title(self) -> str:
         edition = {"own": "", "official": ", official split", "rebuilt": ", not the official split"}
-        return f"{self.name} ({'synthetic ' * self.synthetic}{self.people}{edition[self.edition]})"
+        people = f"synthetic {self.people}" if self.synthetic else self.people
+        return f"{self.name} ({people}{edition[self.edition]})"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -60,13 +60,15 @@ class Record:
     name: str  # the path under images/, with forward slashes
     path: Path
     size: Size
-    digest: str  # SHA-256 of the file that the boxes were made for
+    sha256: str  # SHA-256 of the file that the boxes were made for
     kind: Kind
     boxes: Boxes
     important: Flags | None  # None: unlabelled. All false: nobody stands out.
     split: Split
     source: str = ""
-    look: int = 0  # its perceptual hash
+    phash: int = 0  # its perceptual hash
+    missed: bool = False  # see `Dataset.missed`
+    capture: tuple[str, datetime] | None = None  # its camera and time, known only while building
 
     @property
     def targets(self) -> list[int]:
@@ -79,17 +81,17 @@ class Record:
 
     def contents(self) -> tuple[object, ...]:
         """All that a model or a metric can learn of this photo, as plain values."""
-        return self.digest, self.kind, self.boxes.tolist(), self.important is None, self.targets
+        return self.sha256, self.kind, self.boxes.tolist(), self.important is None, self.targets
 
     def check_unchanged(self) -> None:
         if not self.path.is_file():
             raise PhotoError(self.path, "missing from its dataset. Build that again")
-        if file_digest(self.path) != self.digest:
+        if sha256_file(self.path) != self.sha256:
             raise PhotoError(self.path, "changed since its boxes were made. Build its dataset anew")
 
     def open(self, at_least: int = WORKING_SIDE) -> Photo:
         self.check_unchanged()
-        return open_photo(self.path, at_least)
+        return replace(open_photo(self.path, at_least), sha256=self.sha256)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +101,7 @@ class Skipped:
     what: str = "photo"  # or only a "box" or a "row"
 
 
-def set_aside(items: Iterable[T | Skipped], skipped: list[Skipped]) -> Iterator[T]:
+def drop_skipped(items: Iterable[T | Skipped], skipped: list[Skipped]) -> Iterator[T]:
     """Pass on what is usable, and add the rest to `skipped`."""
     for item in items:
         if isinstance(item, Skipped):
@@ -111,7 +113,7 @@ def set_aside(items: Iterable[T | Skipped], skipped: list[Skipped]) -> Iterator[
 @dataclass(frozen=True)
 class Dataset:
     folder: Path
-    about: About
+    info: DatasetInfo
     records: list[Record]
     # Labelled photos in which the detector missed a marked lead, or everybody. Their boxes are the
     # marked points. Nothing can learn from them, but a figure for raw photos must count them.
@@ -159,7 +161,7 @@ def read_datasets(names: Sequence[str]) -> list[Dataset]:
 
 
 def read_dataset(folder: Path) -> Dataset:
-    about = parse_versioned(About, (folder / MARKER).read_bytes(), FORMAT, folder / MARKER)
+    info = parse_versioned(DatasetInfo, (folder / MARKER).read_bytes(), FORMAT, folder / MARKER)
     photos = {
         row.text("image"): row for row in read_table(folder / "photos.csv", PHOTO_COLUMNS).rows
     }
@@ -174,8 +176,8 @@ def read_dataset(folder: Path) -> Dataset:
             f"{folder / 'people.csv'} has no rows for {min(photos.keys() - people.keys())}, as if "
             "it were cut short. Restore it, or remove that photo from photos.csv too."
         )
-    records = [_record(folder, about.people, photos[name], rows) for name, rows in people.items()]
-    return Dataset(folder, about, records, list(_read_missed(folder, about.people)))
+    records = [_record(folder, info.people, photos[name], rows) for name, rows in people.items()]
+    return Dataset(folder, info, records, list(_read_missed(folder, info.people)))
 
 
 def _read_missed(folder: Path, kind: Kind) -> Iterator[Record]:
@@ -184,7 +186,8 @@ def _read_missed(folder: Path, kind: Kind) -> Iterator[Record]:
         leads = list(group)
         points = [[row.number("x"), row.number("y")] * 2 for row in leads if row.text("x")]
         important = np.ones(len(points), bool)
-        yield _photo(folder, kind, leads[0], as_boxes(points), important, _split(leads[0]))
+        record = _photo(folder, kind, leads[0], as_boxes(points), important, _split(leads[0]))
+        yield replace(record, missed=True)
 
 
 def _split(row: Row) -> Split:
@@ -221,13 +224,13 @@ def _photo(
         name=name,
         path=folder / "images" / name,
         size=(int(photo.number("width")), int(photo.number("height"))),
-        digest=photo.text("sha256"),
+        sha256=photo.text("sha256"),
         kind=kind,
         boxes=boxes,
         important=important,
         split=split,
         source=photo.text("source"),
-        look=int(photo.text("phash"), 16),
+        phash=int(photo.text("phash"), 16),
     )
 
 
@@ -238,7 +241,7 @@ def read_skipped(folder: Path) -> list[Skipped]:
 
 def write_tables(folder: Path, dataset: Dataset, skipped: Iterable[Skipped]) -> None:
     def photo(record: Record) -> tuple[object, ...]:
-        return record.name, *record.size, record.digest, f"{record.look:#018x}", record.source
+        return record.name, *record.size, record.sha256, f"{record.phash:#018x}", record.source
 
     people = (
         (r.name, *box, None if r.important is None else bool(r.important[index]), r.split)
@@ -254,4 +257,4 @@ def write_tables(folder: Path, dataset: Dataset, skipped: Iterable[Skipped]) -> 
     write_table(folder / "people.csv", PEOPLE_COLUMNS, people)
     write_table(folder / "photos.csv", PHOTO_COLUMNS, map(photo, dataset.records))
     write_table(folder / "skipped.csv", ("item", "reason", "what"), map(astuple, skipped))
-    write_json(folder / MARKER, versioned(dataset.about, FORMAT))
+    write_json(folder / MARKER, versioned(dataset.info, FORMAT))

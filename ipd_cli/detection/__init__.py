@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from ipd_cli import __version__
-from ipd_cli.boxes import MAX_PEOPLE, Boxes, Size, as_boxes, clip, rescale, sides
-from ipd_cli.choices import Kind
-from ipd_cli.digests import digest_of, file_digest
+from ipd_cli.boxes import MAX_PEOPLE, Boxes, Scores, Size, areas, as_boxes, clip, rescale
 from ipd_cli.errors import UsageError
+from ipd_cli.media.hashing import sha256_file, sha256_of
+from ipd_cli.media.image import Photo
+from ipd_cli.types import Kind
+from ipd_cli.utils.cache import Cache
+from ipd_cli.utils.parallel import Lazy, map_in_groups
 
 if TYPE_CHECKING:
-    from PIL import Image
-
-    from ipd_cli.photos import Photo
+    from ipd_cli.model.backbone import FeatureExtractor
 
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
 CHOICES = "bundled, mtcnn, a YOLO model, a weights file, or hf:facebook/detr-resnet-50"
@@ -27,36 +33,79 @@ CLASS_NAMES: dict[Kind, tuple[str, ...]] = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """The people in one photo, surest first."""
+
+    boxes: Boxes  # in whole pixels, and inside the photo
+    confidences: Scores
+
+    @classmethod
+    def of(cls, boxes: ArrayLike, confidences: ArrayLike, measured_at: Size, size: Size) -> Self:
+        """From what a detector found on a copy of another size."""
+        boxes = clip(rescale(as_boxes(boxes), measured_at, size), size).round()
+        confidences = np.asarray(confidences, np.float64)
+        order = np.argsort(-confidences, kind="stable")
+        kept = order[areas(boxes)[order] > 0][:MAX_PEOPLE]
+        return cls(boxes[kept], confidences[kept])
+
+
 class Detector(Protocol):
-    long_side: int  # larger images are shrunk to this first
-
-    def __call__(self, images: Sequence[Image.Image]) -> list[Boxes]:
-        """The people in each of some RGB images of one size, surest first, in their pixels."""
+    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+        """Their images have one size: padding would make results depend on their neighbours."""
 
 
-def checked_name(name: str, kind: Kind) -> str:
-    """Catches a wrong name without loading anything, and makes a path work from any folder."""
-    if name == "mtcnn" and kind != "faces":
-        raise UsageError(f"mtcnn finds faces, not {kind}. Choose another --detector.")
-    if name not in ("bundled", "mtcnn") and _weights_file(name).is_file():
-        return "hf:" * name.startswith("hf:") + str(Path(name.removeprefix("hf:")).resolve())
-    if not re.fullmatch(r"bundled|mtcnn|hf:.+|yolo[\w.-]+", name):
-        raise UsageError(f"There is no detector {name}. Use {CHOICES}.")
-    return name
+class PeopleFinder:
+    """The named detector, for any photos. It is loaded when a photo is not in the cache."""
+
+    def __init__(
+        self, name: str, kind: Kind, device: str = "auto", extractor: FeatureExtractor | None = None
+    ) -> None:
+        """A detector that was trained on the maps of `extractor` shares them."""
+        self.name, self.kind = _absolute(name), kind
+        self._detector = Lazy(partial(load_detector, self.name, kind, device, extractor))
+        self._cache = Cache("detections")
+
+    @cached_property
+    def identity(self) -> str:
+        """Those with the same identity find the same people, whatever their files are called."""
+        weights = _weights_file(self.name)
+        source = sha256_file(weights) if weights.is_file() else self.name
+        return sha256_of(source, self.kind, __version__)
+
+    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+        found = {}
+        for photo in photos:
+            if photo.sha256 and (stored := self._cache.get(self._key(photo))) is not None:
+                rows = np.frombuffer(stored).reshape(-1, 5)
+                found[photo] = Detections(rows[:, :4], rows[:, 4])
+        if new := [photo for photo in photos if photo not in found]:
+            detected = map_in_groups(self._detector.get(), new, key=lambda photo: photo.image.size)
+            for photo, people in zip(new, detected, strict=True):
+                found[photo] = people
+                if photo.sha256:
+                    rows = np.column_stack([people.boxes, people.confidences])
+                    self._cache.put(self._key(photo), rows.tobytes())
+        return [found[photo] for photo in photos]
+
+    def _key(self, photo: Photo) -> str:
+        return sha256_of(photo.sha256, self.identity, "with confidences")
 
 
-def load_detector(name: str, kind: Kind, device: str = "auto") -> Detector:
-    from ipd_cli.devices import choose_device
+def load_detector(
+    name: str, kind: Kind, device: str = "auto", extractor: FeatureExtractor | None = None
+) -> Detector:
+    from ipd_cli.utils.device import choose_device
 
-    name = checked_name(name, kind)
-    if (weights := _weights_file(name)).suffix == ".safetensors" and not name.startswith("hf:"):
-        from ipd_cli.detection.on_map import MapDetector
-
-        return MapDetector(weights, kind, choose_device(device))
+    check_detector(name, kind)
     if name.startswith("hf:"):
         from ipd_cli.detection.hf import TransformersDetector
 
         return TransformersDetector(name.removeprefix("hf:"), kind, choose_device(device))
+    if _weights_file(name).suffix == ".safetensors":
+        from ipd_cli.detection.box_head import BoxHeadDetector
+
+        return BoxHeadDetector(_weights_file(name), kind, choose_device(device), extractor)
     if name == "mtcnn":
         from ipd_cli.detection.mtcnn import Mtcnn
 
@@ -66,10 +115,21 @@ def load_detector(name: str, kind: Kind, device: str = "auto") -> Detector:
     return Yolo(name, kind, choose_device(device))
 
 
-def detector_identity(name: str, kind: Kind) -> str:
-    """Detectors with the same identity find the same people, whatever their files are called."""
-    weights = _weights_file(name)
-    return digest_of(file_digest(weights) if weights.is_file() else name, kind, __version__)
+def check_detector(name: str, kind: Kind) -> None:
+    """Catches a wrong name without loading anything."""
+    if name == "mtcnn" and kind != "faces":
+        raise UsageError(f"mtcnn finds faces, not {kind}. Choose another --detector.")
+    if not (re.fullmatch(r"mtcnn|hf:.+|yolo[\w.-]+", name) or _weights_file(name).is_file()):
+        raise UsageError(f"There is no detector {name}. Use {CHOICES}.")
+
+
+def _absolute(name: str) -> str:
+    """So that a path works from any folder."""
+    if name in ("bundled", "mtcnn") or not _weights_file(name).is_file():
+        return name
+    if name.startswith("hf:"):
+        return f"hf:{Path(name.removeprefix('hf:')).resolve()}"
+    return str(Path(name).resolve())
 
 
 def _weights_file(name: str) -> Path:
@@ -83,25 +143,4 @@ def wanted_classes(names: Mapping[int, str], kind: Kind, detector: str) -> list[
     """Those of a general detector's classes that are people of this kind."""
     if classes := [number for number, name in names.items() if name.lower() in CLASS_NAMES[kind]]:
         return classes
-    raise UsageError(
-        f"{detector} has no class named {CLASS_NAMES[kind][0]}, so it finds no {kind}."
-    )
-
-
-def find_people(detector: Detector, photos: Sequence[Photo]) -> list[Boxes]:
-    """The people in each photo, in whole pixels of the original and inside it."""
-    from ipd_cli.photos import shrink
-
-    images = [shrink(photo.image, detector.long_side) for photo in photos]
-    people = [as_boxes([]) for _ in photos]
-    # Only images of one size share a batch: padding would make results depend on their neighbours.
-    for size in {image.size for image in images}:
-        alike = [index for index, image in enumerate(images) if image.size == size]
-        for index, found in zip(alike, detector([images[i] for i in alike]), strict=True):
-            people[index] = within(rescale(found, size, photos[index].size), photos[index].size)
-    return people
-
-
-def within(found: Boxes, size: Size) -> Boxes:
-    boxes = clip(found, size).round()
-    return boxes[(sides(boxes) > 0).all(axis=1)][:MAX_PEOPLE]
+    raise UsageError(f"{detector} finds no {kind}: it has no class named {CLASS_NAMES[kind][0]}.")

@@ -4,23 +4,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from PIL import Image
 
-from ipd_cli.boxes import Boxes, as_boxes
-from ipd_cli.choices import Kind
-from ipd_cli.detection import wanted_classes
-from ipd_cli.devices import reduced_precision
+from ipd_cli.detection import Detections, wanted_classes
 from ipd_cli.errors import IpdError
-from ipd_cli.hub import hub_file
+from ipd_cli.media.image import Photo, shrink
+from ipd_cli.model.hub import hub_file
+from ipd_cli.types import Kind
+from ipd_cli.utils.device import reduced_precision
 
+LONG_SIDE = 1024  # pixels
 # DETR and YOLOS score by a softmax, and are far surer than the detectors that use sigmoids.
 CONFIDENCE = {"detr": 0.8, "yolos": 0.8}
 OTHER_CONFIDENCE = 0.4
 
 
 class TransformersDetector:
-    long_side = 1024
-
     def __init__(self, name: str, kind: Kind, device: torch.device) -> None:
         try:
             import transformers
@@ -50,15 +48,17 @@ class TransformersDetector:
         self.classes = torch.tensor(wanted_classes(self.model.config.id2label, kind, f"hf:{name}"))
 
     @torch.no_grad()
-    def __call__(self, images: Sequence[Image.Image]) -> list[Boxes]:
-        inputs = self.processor(list(images), return_tensors="pt").to(self.device)
+    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+        images = [shrink(photo.image, LONG_SIDE) for photo in photos]
+        inputs = self.processor(images, return_tensors="pt").to(self.device)
         with reduced_precision(self.device):
             outputs = self.model(**inputs)
         outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
         sizes = [(image.height, image.width) for image in images]
+        results = self.processor.post_process_object_detection(outputs, self.confidence, sizes)
         people = []
-        for found in self.processor.post_process_object_detection(outputs, self.confidence, sizes):
+        for photo, found in zip(photos, results, strict=True):
             wanted = torch.isin(found["labels"].cpu(), self.classes)
-            surest_first = found["scores"].cpu()[wanted].argsort(descending=True)
-            people.append(as_boxes(found["boxes"].cpu()[wanted][surest_first]))
+            boxes, confidences = (found[key].cpu()[wanted].numpy() for key in ("boxes", "scores"))
+            people.append(Detections.of(boxes, confidences, images[0].size, photo.size))
         return people

@@ -4,26 +4,29 @@ from collections.abc import Sequence
 
 import torch
 from facenet_pytorch import MTCNN
-from PIL import Image
 
-from ipd_cli.boxes import Boxes, as_boxes
+from ipd_cli.detection import Detections
+from ipd_cli.media.image import Photo, shrink
 
-SMALLEST_FACE = 20  # pixels
+LONG_SIDE = 800  # pixels
+SMALLEST_FACE = 20
 THRESHOLDS = [0.6, 0.7, 0.8]  # per stage; the usual 0.7 at the last lets false faces take the lead
 
 
 class Mtcnn:
-    long_side = 800
-
     def __init__(self, device: torch.device) -> None:
         # MPS lacks adaptive pooling to sizes that do not divide the input, which the cascade uses.
         device = torch.device("cpu") if device.type == "mps" else device
-        self.network = MTCNN(
-            min_face_size=SMALLEST_FACE, thresholds=THRESHOLDS, select_largest=False, device=device
-        )
+        options = {"min_face_size": SMALLEST_FACE, "thresholds": THRESHOLDS}
+        self.network = MTCNN(select_largest=False, device=device, **options)
 
-    def __call__(self, images: Sequence[Image.Image]) -> list[Boxes]:
-        if min(images[0].size) <= SMALLEST_FACE:  # the cascade fails on these
-            return [as_boxes([]) for _ in images]
-        found, _ = self.network.detect(list(images))
-        return [as_boxes([] if boxes is None else boxes) for boxes in found]
+    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+        images = [shrink(photo.image, LONG_SIDE) for photo in photos]
+        size, people = images[0].size, []
+        if min(size) <= SMALLEST_FACE:  # the cascade fails on these
+            return [Detections.of([], [], size, photo.size) for photo in photos]
+        for photo, boxes, confidences in zip(photos, *self.network.detect(images), strict=True):
+            if boxes is None:
+                boxes = confidences = []
+            people.append(Detections.of(boxes, confidences, size, photo.size))
+        return people

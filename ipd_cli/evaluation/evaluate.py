@@ -1,25 +1,30 @@
 """Scoring one split of a dataset, on its own boxes or on the detector's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ipd_cli.boxes import Scores
-from ipd_cli.choices import Split
-from ipd_cli.dataset.placing import match_marks
+from ipd_cli.boxes import Boxes, Scores, Size, areas, as_boxes, centres
+from ipd_cli.dataset.duplicates import TRAINED_ON, VALIDATED_ON, drop_overlap, find_overlap
+from ipd_cli.dataset.features import SampleLoader
+from ipd_cli.dataset.labels import match_marks
 from ipd_cli.dataset.store import MISSED, Dataset, Record, read_skipped
-from ipd_cli.detection.cached import CachedDetector
-from ipd_cli.errors import IpdError
-from ipd_cli.evaluation.baselines import BASELINES
-from ipd_cli.evaluation.metrics import Metrics, Targets, measure
-from ipd_cli.evaluation.seen import TRAINED_ON, VALIDATED_ON, complete_card, is_among, without
-from ipd_cli.evaluation.subject import SubjectMetrics, measure_subject
-from ipd_cli.model.checkpoint import Card, Model
+from ipd_cli.errors import IpdError, PhotoError
+from ipd_cli.evaluation.metrics import Metrics, SubjectMetrics, Targets, measure, measure_subject
+from ipd_cli.inference.prediction import Prediction
+from ipd_cli.inference.predictor import Predictor
+from ipd_cli.model.checkpoint import Card, Model, complete_card
 from ipd_cli.model.network import predict_logits
-from ipd_cli.progress import track
-from ipd_cli.samples import Frontend, frontend_for
-from ipd_cli.streams import batched, map_ahead
+from ipd_cli.types import Split
+from ipd_cli.utils.parallel import prefetch_map
+from ipd_cli.utils.progress import track
+
+# What people use in place of a model
+BASELINES: dict[str, Callable[[Boxes, Size], Scores]] = {
+    "largest": lambda boxes, size: areas(boxes),
+    "central": lambda boxes, size: -np.linalg.norm(centres(boxes) / size - 0.5, axis=1),
+}
 
 
 @dataclass(frozen=True)
@@ -48,40 +53,41 @@ def evaluate(
     model: Model,
     dataset: Dataset,
     split: Split,
-    detector: CachedDetector | None = None,
-    frontend: Frontend | None = None,
+    predictor: Predictor | None = None,
+    loader: SampleLoader | None = None,
 ) -> Evaluation:
-    calibration = model.calibration(dataset.about.people)
-    card, missed = complete_card(model), _missed(dataset, split) if detector else []
+    """With the model's `predictor`, it works from the raw photos as `annotate` does."""
+    calibration = model.calibration(dataset.info.people)
+    card, missed = complete_card(model), _missed(dataset, split) if predictor else []
     records = _unseen(dataset.labelled(split) + missed, card, dataset, split)
-    chose_it = int(is_among(records, card.validated, dataset).sum())
+    chose_it = int(find_overlap(records, card.validated, dataset).sum())
     targets: list[Targets] = [record.targets for record in records]
     if not any(targets):
         raise IpdError(
             f"The {split} split of {dataset.folder} has no photo with an important person to "
             "measure on. Label some, or choose another --split."
         )
-    if detector:
-        found = list(track(_detected(records, detector), "Finding people", len(records)))
-        records, targets = [record for record, _ in found], [targets for _, targets in found]
-    logits = _score(
-        model, records, frontend or frontend_for(model.card.network, model.network.device)
-    )
+    if predictor:
+        photos = track(prefetch_map(Record.open, records), "Ranking", len(records))
+        found = map(_as_detected, records, predictor.predict(photos))
+        records, targets, logits = map(list, zip(*found, strict=True))
+    else:
+        loader = loader or SampleLoader(model.card.network, model.network.device)
+        logits = list(predict_logits(model.network, track(loader(records), "Ranking")))
     baselines = {
         name: measure([baseline(record.boxes, record.size) for record in records], targets)
         for name, baseline in BASELINES.items()
     }
     subject = measure_subject(list(map(calibration.verdict, logits)), list(map(bool, targets)))
-    return Evaluation(
-        records, targets, logits, measure(logits, targets), baselines, subject, chose_it
-    )
+    metrics = measure(logits, targets)
+    return Evaluation(records, targets, logits, metrics, baselines, subject, chose_it)
 
 
 def _unseen(records: list[Record], card: Card, dataset: Dataset, split: Split) -> list[Record]:
     if split != "train":
-        records = without(records, card.seen, dataset, TRAINED_ON)
+        records = drop_overlap(records, card.seen, dataset, TRAINED_ON)
     if split == "test":
-        records = without(records, card.validated, dataset, VALIDATED_ON)
+        records = drop_overlap(records, card.validated, dataset, VALIDATED_ON)
     return records
 
 
@@ -96,22 +102,14 @@ def _missed(dataset: Dataset, split: Split) -> list[Record]:
     return [record for record in dataset.missed if record.split == split]
 
 
-def _score(model: Model, records: Sequence[Record], frontend: Frontend) -> list[Scores]:
-    samples = frontend.samples([record for record in records if len(record.boxes)])
-    logits = predict_logits(model.network, samples)
-    return [next(logits) if len(r.boxes) else np.empty(0) for r in track(records, "Ranking")]
-
-
-def _detected(
-    records: Sequence[Record], detector: CachedDetector
-) -> Iterator[tuple[Record, Targets]]:
-    for batch in batched(
-        zip(records, map_ahead(Record.open, records), strict=True), detector.photos_at_once
-    ):
-        found = detector({record.digest: photo for record, photo in batch})
-        for record, _ in batch:
-            boxes = found[record.digest]
-            pairs = match_marks(record.boxes, boxes, record.kind)
-            targets = [pairs.get(index) for index in record.targets]
-            important = np.array([index in targets for index in range(len(boxes))], dtype=bool)
-            yield replace(record, boxes=boxes, important=important), targets
+def _as_detected(record: Record, found: Prediction | PhotoError) -> tuple[Record, Targets, Scores]:
+    """The record with the detector's boxes, which of those its leads are, and their logits."""
+    if isinstance(found, PhotoError):
+        raise found
+    people = sorted(found.people, key=lambda person: person.index)
+    boxes = as_boxes([person.box for person in people])
+    pairs = match_marks(record.boxes, boxes, record.kind)
+    targets = [pairs.get(index) for index in record.targets]
+    important = np.array([person.index in targets for person in people], bool)
+    logits = np.array([person.logit for person in people])
+    return replace(record, boxes=boxes, important=important), targets, logits

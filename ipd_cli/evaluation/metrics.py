@@ -1,4 +1,4 @@
-"""mAP and CMC as this literature defines them, in percent."""
+"""mAP and CMC as this literature defines them, and how well a model tells if anybody stands out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from ipd_cli.boxes import Scores
 from ipd_cli.errors import IpdError
+from ipd_cli.model.calibration import Verdict
 
 CMC_RANKS = 20
 RESAMPLES = 2000
+BINS = 10  # of the calibration error
 _NOT_LABELS = "Turn labels of 0 and 1 into indices with np.flatnonzero."
 
 # Each important person's index among a photo's scores, or None if the detector missed them.
@@ -81,3 +83,31 @@ def bootstrap(per_photo: NDArray[np.float64]) -> list[Interval]:
     count, random = len(per_photo), np.random.default_rng(0)
     means = [per_photo[random.integers(count, size=count)].mean(axis=0) for _ in range(RESAMPLES)]
     return [(low, high) for low, high in np.percentile(means, (2.5, 97.5), axis=0).T.tolist()]
+
+
+@dataclass(frozen=True)
+class SubjectMetrics:
+    accuracy: float  # of has_subject, in percent
+    auroc: float  # of confidence
+    calibration_error: float  # the mean gap between confidence and truth, over bins of equal width
+
+
+def measure_subject(verdicts: Sequence[Verdict], has_lead: Sequence[bool]) -> SubjectMetrics | None:
+    """None without a confidence, or without photos of both sorts."""
+    truth = np.array(has_lead)
+    if verdicts[0].confidence is None or truth.all() or not truth.any():
+        return None
+    confidence = np.array([verdict.confidence for verdict in verdicts])
+    bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
+    return SubjectMetrics(
+        accuracy=100 * float(np.mean(truth == [verdict.leads > 0 for verdict in verdicts])),
+        auroc=auroc(confidence[truth], confidence[~truth]),
+        calibration_error=float(abs(np.bincount(bins, confidence - truth)).sum() / len(truth)),
+    )
+
+
+def auroc(positives: NDArray[np.float64], negatives: NDArray[np.float64]) -> float:
+    """The chance that a positive outscores a negative, with ties counting half."""
+    ordered = np.sort(negatives)
+    below = ordered.searchsorted(positives, "left") + ordered.searchsorted(positives, "right")
+    return float(below.mean() / 2 / len(negatives))

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ipd_cli.charts import chart
-from ipd_cli.dataset.store import CORNERS
+from ipd_cli.boxes import CORNERS
 from ipd_cli.evaluation.evaluate import Evaluation
 from ipd_cli.evaluation.metrics import CMC_RANKS, Metrics
-from ipd_cli.files import write_json
 from ipd_cli.model.calibration import sigmoid
-from ipd_cli.tables import write_table
+from ipd_cli.render.plots import chart
+from ipd_cli.utils.fs import write_json
+from ipd_cli.utils.tables import write_table
 
 FORMAT = 1
 BASELINE_TITLES = {"largest": "Largest box", "central": "Most central box"}

@@ -1,27 +1,43 @@
 """The paper's figures, at the smallest labelled ratio."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from ipd_cli.charts import chart
-from ipd_cli.dataset.overview import TILE, some_of, tile
-from ipd_cli.drawing import contact_sheet
-from ipd_cli.experiment.grid import Cell, Grid, Result
-from ipd_cli.experiment.pseudo_labels import PseudoLabel, pseudo_labels
-from ipd_cli.experiment.rows import Row
-from ipd_cli.files import supersede
+from ipd_cli.dataset.stats import TILE, some_of, tile
+from ipd_cli.dataset.store import Record
+from ipd_cli.experiment.grid import Cell, CellResult, Grid
+from ipd_cli.experiment.rows import Variant
+from ipd_cli.media.image import as_jpeg
+from ipd_cli.model.batch import Batch
 from ipd_cli.model.checkpoint import load_model
-from ipd_cli.photos import as_jpeg
+from ipd_cli.model.network import Point
+from ipd_cli.render.draw import contact_sheet
+from ipd_cli.render.plots import chart
+from ipd_cli.training.objective import effectiveness_weight, pseudo_important
+from ipd_cli.training.scorers import scorer_for
+from ipd_cli.training.train import Training
+from ipd_cli.utils.fs import atomic_write, keep_earlier
+from ipd_cli.utils.parallel import batched
+from ipd_cli.utils.progress import track
 
 COUNTS = ("0", "1", "2", "3", "4 or more")
 EXAMPLES = 6
 
 
-def draw_figures(grid: Grid, results: Mapping[Cell, Result], rows: Sequence[Row]) -> None:
+@dataclass(frozen=True)
+class PseudoLabelledPhoto:
+    record: Record
+    important: list[int]
+    effectiveness: float
+
+
+def draw_figures(grid: Grid, results: Mapping[Cell, CellResult], rows: Sequence[Variant]) -> None:
     ratio, folder = min(grid.ratios), grid.folder / "figures"
-    title = f"{grid.dataset.about.title}, {ratio:.0%} of the labels"
+    title = f"{grid.dataset.info.title}, {ratio:.0%} of the labels"
     by_row = {row.name: [results[Cell(row, ratio, seed)] for seed in grid.seeds] for row in rows}
 
     cmc = {name: [result.metrics.cmc for result in seeds] for name, seeds in by_row.items()}
@@ -29,18 +45,18 @@ def draw_figures(grid: Grid, results: Mapping[Cell, Result], rows: Sequence[Row]
     top = {name: [result.top_scores for result in seeds] for name, seeds in by_row.items()}
     _by_rank(folder / "top-scores.png", title, "Mean importance score", top)
 
-    guesses = {}
+    by_method = {}
     for row in rows:
         cell = Cell(row, ratio, grid.seeds[0])
         training = grid.training(cell)
         if training.photos.unlabelled:
             model = load_model(grid.run_folder(cell), training.processes.device)
-            guesses[row.name] = list(pseudo_labels(training, model.network))
-    if guesses:
-        _count_pseudo_important(folder / "pseudo-important.png", title, guesses)
-        _same_photos(folder / "pseudo-labels.jpg", guesses)
+            by_method[row.name] = list(pseudo_labels(training, model.network))
+    if by_method:
+        _count_pseudo_important(folder / "pseudo-important.png", title, by_method)
+        _same_photos(folder / "pseudo-labels.jpg", by_method)
         _extremes_of_ew(
-            folder / "effectiveness.jpg", guesses.get("ranks") or [*guesses.values()][-1]
+            folder / "effectiveness.jpg", by_method.get("ranks") or [*by_method.values()][-1]
         )
 
 
@@ -55,12 +71,12 @@ def _by_rank(path: Path, title: str, label: str, curves: Mapping[str, list[list[
 
 
 def _count_pseudo_important(
-    path: Path, title: str, guesses: Mapping[str, list[PseudoLabel]]
+    path: Path, title: str, by_method: Mapping[str, list[PseudoLabelledPhoto]]
 ) -> None:
     """Figure 9b."""
-    width = 0.8 / len(guesses)
+    width = 0.8 / len(by_method)
     with chart(path, title) as (axes,):
-        for index, (name, photos) in enumerate(guesses.items()):
+        for index, (name, photos) in enumerate(by_method.items()):
             counts = [min(len(photo.important), len(COUNTS) - 1) for photo in photos]
             places = np.arange(len(COUNTS)) - 0.4 + (index + 0.5) * width
             bars = axes.bar(places, np.bincount(counts, minlength=len(COUNTS)), width, label=name)
@@ -70,20 +86,43 @@ def _count_pseudo_important(
         axes.legend()
 
 
-def _same_photos(path: Path, guesses: Mapping[str, list[PseudoLabel]]) -> None:
+def _same_photos(path: Path, by_method: Mapping[str, list[PseudoLabelledPhoto]]) -> None:
     """Figure 12: a row for each method."""
     rows = []
-    for name, photos in guesses.items():
+    for name, photos in by_method.items():
         important = {photo.record: photo.important for photo in photos}
         rows.append([(tile(r, important[r]), name) for r in some_of(list(important), EXAMPLES)])
-    supersede(path, as_jpeg(contact_sheet(rows, TILE)))
+    atomic_write(path, as_jpeg(contact_sheet(rows, TILE)), keep_earlier)
 
 
-def _extremes_of_ew(path: Path, photos: list[PseudoLabel]) -> None:
+def _extremes_of_ew(path: Path, photos: list[PseudoLabelledPhoto]) -> None:
     """Figure 6: the photos that count most, above those that count least."""
     ordered = sorted(photos, key=lambda photo: -photo.effectiveness)
     rows = [
         [(tile(photo.record, photo.important), f"EW {photo.effectiveness:.3f}") for photo in row]
         for row in (ordered[:EXAMPLES], ordered[-EXAMPLES:])
     ]
-    supersede(path, as_jpeg(contact_sheet(rows, TILE)))
+    atomic_write(path, as_jpeg(contact_sheet(rows, TILE)), keep_earlier)
+
+
+@torch.no_grad()
+def pseudo_labels(training: Training, network: Point) -> Iterator[PseudoLabelledPhoto]:
+    """Each method's own scorer and rule, on all the people of every unlabelled photo."""
+    config, steps = training.config, training.steps
+    torch.manual_seed(config.seed)
+    photos = track(
+        zip(training.photos.unlabelled, steps.unlabelled, strict=True),
+        "Pseudo-labelling",
+        len(steps.unlabelled),
+    )
+    for number, some in enumerate(batched(photos, config.unlabelled_batch)):
+        labelled = steps[number].to(network.device).sampled(config.k)
+        batch = Batch.of([sample for _, sample in some]).to(network.device)
+        scores = scorer_for(config, network, None, *labelled)(batch)
+        if config.method == "ranks" and config.ranks:
+            important = pseudo_important(scores, batch.mask, config.alpha)
+        else:
+            important = (scores > 0.5) & batch.mask
+        weights = effectiveness_weight(scores, batch.mask).tolist()
+        for (record, _), flags, weight in zip(some, important, weights, strict=True):
+            yield PseudoLabelledPhoto(record, flags.nonzero()[:, 0].tolist(), weight)

@@ -10,24 +10,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ipd_cli.choices import Split
+from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.dataset.store import Dataset
-from ipd_cli.digests import digest_of
 from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.evaluation.evaluate import evaluate
 from ipd_cli.evaluation.metrics import Metrics
-from ipd_cli.experiment.rows import Row
-from ipd_cli.files import write_json
-from ipd_cli.folders import require_empty
+from ipd_cli.experiment.rows import Variant
+from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.progress import duration, track
-from ipd_cli.samples import Frontend, frontend_for
-from ipd_cli.schema import parse_versioned, versioned
-from ipd_cli.training import run
+from ipd_cli.training import artifacts
 from ipd_cli.training.config import Settings, TrainConfig, make_config
-from ipd_cli.training.processes import Processes
+from ipd_cli.training.distributed import ProcessGroup
 from ipd_cli.training.train import Training
+from ipd_cli.types import Split
+from ipd_cli.utils.fs import require_empty, write_json
+from ipd_cli.utils.progress import track
+from ipd_cli.utils.schema import parse_versioned, versioned
 
 FORMAT = 1
 MARKER = "experiment.json"
@@ -46,13 +45,13 @@ def claim(folder: Path) -> None:
 
 
 class Cell(NamedTuple):
-    row: Row
+    row: Variant
     ratio: float
     seed: int
 
 
 @dataclass(frozen=True)
-class Result:
+class CellResult:
     metrics: Metrics
     top_scores: list[float]  # the mean z+ of a photo's first, second, ... person
     split_digest: str
@@ -62,13 +61,13 @@ class Result:
 class Grid:
     dataset: Dataset
     settings: Settings  # shared by all rows
-    rows: Sequence[Row]
+    rows: Sequence[Variant]
     ratios: Sequence[float]
     seeds: Sequence[int]
     split: Split
     folder: Path
     device: str = "auto"
-    _frontends: dict[NetworkConfig, Frontend] = field(default_factory=dict)
+    _loaders: dict[NetworkConfig, SampleLoader] = field(default_factory=dict)
 
     def config(self, cell: Cell) -> TrainConfig:
         place = {"labelled_ratio": cell.ratio, "seed": cell.seed}
@@ -83,17 +82,13 @@ class Grid:
         return self.folder / "runs" / f"{cell.row.name}-{100 * cell.ratio:g}-seed{cell.seed}"
 
     def training(self, cell: Cell) -> Training:
-        """Runs share a frontend, so that the photos are pooled once for all of them."""
+        """Runs share a loader, so that the photos are pooled once for all of them."""
         config = self.config(cell)
-        if config.network not in self._frontends:
-            self._frontends[config.network] = frontend_for(
-                config.network, Processes(self.device).device
-            )
-        return Training(
-            config, [self.dataset], self.device, frontend=self._frontends[config.network]
-        )
+        device = ProcessGroup(self.device).device
+        loader = self._loaders.setdefault(config.network, SampleLoader(config.network, device))
+        return Training(config, [self.dataset], self.device, loader=loader)
 
-    def fill(self) -> dict[Cell, Result]:
+    def fill(self) -> dict[Cell, CellResult]:
         """Seeds change last, so that an interrupted experiment has whole comparisons."""
         if not any(record.has_lead for record in self.dataset.labelled(self.split)):
             raise IpdError(f"The {self.split} split has no photo with an important person.")
@@ -101,26 +96,14 @@ class Grid:
             Cell(row, ratio, seed)
             for seed, ratio, row in product(self.seeds, self.ratios, self.rows)
         ]
-        processes = Processes(self.device)
-        to_do = processes.agree_on([cell for cell in cells if not self._stored(cell)])
+        processes = ProcessGroup(self.device)
+        to_do = processes.broadcast([cell for cell in cells if not self._stored(cell)])
         if to_do:
-            log.info(
-                "%d of %d runs are to do, which will take about %s.",
-                len(to_do),
-                len(cells),
-                duration(self._estimate(to_do)),
-            )
+            log.info("%d of %d runs are to do.", len(to_do), len(cells))
         for cell in track(to_do, "Runs"):
             self._train_and_measure(cell)
-        processes.agree_on(None)
+        processes.barrier()
         return {cell: result for cell in cells if (result := self._stored(cell))}
-
-    def _estimate(self, cells: list[Cell]) -> float:
-        one_of_each = {cell.row: cell for cell in reversed(cells)}
-        per_epoch = {
-            row: self.training(cell).seconds_per_epoch() for row, cell in one_of_each.items()
-        }
-        return sum(per_epoch[cell.row] * self.config(cell).epochs for cell in cells)
 
     def _train_and_measure(self, cell: Cell) -> None:
         training, folder = self.training(cell), self.run_folder(cell)
@@ -128,22 +111,22 @@ class Grid:
         if not training.processes.is_main:
             return
         model = load_model(folder, training.processes.device)
-        evaluation = evaluate(model, self.dataset, self.split, frontend=training.frontend)
+        evaluation = evaluate(model, self.dataset, self.split, loader=training.loader)
         ranked = [expit(-np.sort(-logits)) for logits in evaluation.logits]
         ranks = range(min(TOP, max(map(len, ranked))))
         top_scores = [float(np.mean([z[rank] for z in ranked if len(z) > rank])) for rank in ranks]
-        result = Result(evaluation.metrics, top_scores, self._split_digest())
+        result = CellResult(evaluation.metrics, top_scores, self._split_digest())
         write_json(folder / f"{self.split}.json", versioned(result, FORMAT))
         log.info("%s: %s mAP %.1f", folder.name, self.split, result.metrics.mAP)
 
-    def _stored(self, cell: Cell) -> Result | None:
+    def _stored(self, cell: Cell) -> CellResult | None:
         folder = self.run_folder(cell)
-        run.check_same(folder, self.training(cell).plan)
+        artifacts.check_same(folder, self.training(cell).plan)
         path = folder / f"{self.split}.json"
         result = (
-            parse_versioned(Result, path.read_bytes(), FORMAT, path) if path.is_file() else None
+            parse_versioned(CellResult, path.read_bytes(), FORMAT, path) if path.is_file() else None
         )
         return result if result and result.split_digest == self._split_digest() else None
 
     def _split_digest(self) -> str:
-        return digest_of(*(record.contents() for record in self.dataset.labelled(self.split)))
+        return sha256_of(*(record.contents() for record in self.dataset.labelled(self.split)))

@@ -1,95 +1,84 @@
 """A table of results, as Markdown and CSV."""
 
+import math
 import re
-import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, fields
+from itertools import product, starmap
 
-from ipd_cli.experiment.grid import Cell, Grid, Result
-from ipd_cli.experiment.rows import BASELINE, PUBLISHED_SET, ROWS, Row, Table
-from ipd_cli.files import supersede, superseding
-from ipd_cli.tables import write_table
+import pandas as pd
 
-
-@dataclass(frozen=True)
-class Entry:
-    row: str
-    preset: str
-    labelled_ratio: float
-    seeds: int
-    mAP: float
-    mAP_sd: float | None
-    gain: float  # over the supervised run of the same seed, which has the same labelled photos
-    gain_sd: float | None
-    mAP_first: float
-    published: float | None
+from ipd_cli.experiment.grid import Cell, CellResult, Grid
+from ipd_cli.experiment.rows import BASELINE, PUBLISHED_SET, ROWS, Comparison, Variant
+from ipd_cli.utils.fs import atomic_write, keep_earlier
+from ipd_cli.utils.tables import as_csv
 
 
-def entry(grid: Grid, results: Mapping[Cell, Result], row: Row, ratio: float) -> Entry:
-    ours = [results[Cell(row, ratio, seed)].metrics for seed in grid.seeds]
-    baseline = [results[Cell(ROWS[BASELINE], ratio, seed)].metrics for seed in grid.seeds]
-    about = grid.dataset.about
-    comparable = about.edition == "official" and grid.split == "test"
-    return Entry(
-        row.name,
-        grid.config(Cell(row, ratio, 0)).preset,
-        ratio,
-        len(grid.seeds),
-        *_mean_and_spread([metrics.mAP for metrics in ours]),
-        *_mean_and_spread([a.mAP - b.mAP for a, b in zip(ours, baseline, strict=True)]),
-        statistics.mean(metrics.mAP_first for metrics in ours),
-        row.published_at(about.people, ratio) if comparable else None,
-    )
-
-
-def _mean_and_spread(values: Sequence[float]) -> tuple[float, float | None]:
-    return statistics.mean(values), statistics.stdev(values) if len(values) > 1 else None
-
-
-def write_summary(grid: Grid, results: Mapping[Cell, Result], table: Table) -> str:
+def write_summary(grid: Grid, results: Mapping[Cell, CellResult], table: Comparison) -> str:
     """Returns the Markdown."""
-    entries = [[entry(grid, results, row, ratio) for ratio in grid.ratios] for row in table.rows]
-    columns = [column.name for column in fields(Entry)]
-    rows = (astuple(one) for row in entries for one in row)
-    with superseding(grid.folder / f"{table.filename}.csv") as temporary:
-        write_table(temporary, columns, rows)
-    text = _markdown(grid, table, entries)
-    supersede(grid.folder / f"{table.filename}.md", text.encode())
+    summary = _summarise(grid, results, table.rows)
+    rows = summary.astype(object).where(summary.notna(), None).to_numpy().tolist()
+    text = _markdown(grid, table.title, summary)
+    for suffix, content in ((".csv", as_csv([summary.columns, *rows])), (".md", text.encode())):
+        atomic_write(grid.folder / f"{table.filename}{suffix}", content, keep_earlier)
     return text
 
 
-def _markdown(grid: Grid, table: Table, entries: list[list[Entry]]) -> str:
-    official = any(one.published for row in entries for one in row)
-    headings = ["mAP, {}", "gain", *["first only", "published"] * official]
+def _summarise(
+    grid: Grid, results: Mapping[Cell, CellResult], rows: Sequence[Variant]
+) -> pd.DataFrame:
+    """A gain is over the supervised run of the same seed, which has the same labelled photos."""
+    info, runs = grid.dataset.info, []
+    comparable = info.edition == "official" and grid.split == "test"
+    for cell in starmap(Cell, product(rows, grid.ratios, grid.seeds)):
+        ours, baseline = results[cell].metrics, results[cell._replace(row=ROWS[BASELINE])].metrics
+        published = cell.row.published_at(info.people, cell.ratio) if comparable else None
+        figures = ours.mAP, ours.mAP - baseline.mAP, ours.mAP_first, published or math.nan
+        runs.append((cell.row.name, grid.config(cell).preset, cell.ratio, *figures))
+    keys = ["row", "preset", "labelled_ratio"]
+    frame = pd.DataFrame(runs, columns=[*keys, "mAP", "gain", "mAP_first", "published"])
+    return frame.groupby(keys, sort=False, as_index=False).agg(
+        seeds=("mAP", "size"),
+        mAP=("mAP", "mean"),
+        mAP_sd=("mAP", "std"),
+        gain=("gain", "mean"),
+        gain_sd=("gain", "std"),
+        mAP_first=("mAP_first", "mean"),
+        published=("published", "first"),
+    )
+
+
+def _markdown(grid: Grid, title: str, summary: pd.DataFrame) -> str:
+    official = summary["published"].notna().any()
+    headings = ["mAP, {}", "gain", "first only", "published"] if official else ["mAP, {}", "gain"]
     lines = [["Method", *(h.format(f"{100 * r:g} %") for r in grid.ratios for h in headings)]]
-    for row in entries:
-        lines.append([_plain(row[0].row)])
-        for one in row:
-            gain = "" if one.row == BASELINE else _spread(one.gain, one.gain_sd, "+")
-            beside = [f"{one.mAP_first:.1f}", f"{one.published:.2f}" if one.published else ""]
-            lines[-1] += [_spread(one.mAP, one.mAP_sd), gain, *beside * official]
+    for name, ratios in summary.groupby("row", sort=False):
+        lines.append([_plain(name)])
+        for one in ratios.itertuples():
+            gain = "" if name == BASELINE else _spread(one.gain, one.gain_sd, "+")
+            lines[-1] += [_spread(one.mAP, one.mAP_sd), gain]
+            if official:
+                published = "" if math.isnan(one.published) else f"{one.published:.2f}"
+                lines[-1] += [f"{one.mAP_first:.1f}", published]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     body = "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
-    about, presets = grid.dataset.about, sorted({row[0].preset for row in entries})
-    count = len(grid.seeds)
+    info, presets, count = grid.dataset.info, sorted(set(summary["preset"])), len(grid.seeds)
     seeds = f"Mean ± standard deviation over {count} seeds" if count > 1 else "One seed"
     note = (
-        f"{_plain(about.title)}, {grid.split} split, preset {' and '.join(presets)}, by share "
-        f"of the labels. {seeds}; "
-        "the gain is paired by seed with supervised."
+        f"{_plain(info.title)}, {grid.split} split, preset {' and '.join(presets)}, by share "
+        f"of the labels. {seeds}; the gain is paired by seed with supervised."
     )
     if official:
         note += (
-            f" Published: Hong, Li and Zheng (2020) on {PUBLISHED_SET[about.people]}, with the "
+            f" Published: Hong, Li and Zheng (2020) on {PUBLISHED_SET[info.people]}, with the "
             'network of the paper preset; compare it with "first only".'
         )
-    return f"## {table.title}\n\n{body}\n\n{note}\n"
+    return f"## {title}\n\n{body}\n\n{note}\n"
 
 
-def _spread(mean: float, deviation: float | None, sign: str = "") -> str:
-    return f"{mean:{sign}.1f}" + ("" if deviation is None else f" ± {deviation:.1f}")
+def _spread(mean: float, deviation: float, sign: str = "") -> str:
+    return f"{mean:{sign}.1f}" + ("" if math.isnan(deviation) else f" ± {deviation:.1f}")
 
 
 def _plain(text: str) -> str:

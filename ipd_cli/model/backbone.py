@@ -1,96 +1,163 @@
-"""The frozen DINOv2-S: one pass per photo, whatever its boxes."""
+"""A frozen vision transformer from timm: one pass per photo, whatever its boxes."""
 
+import json
 import math
-import threading
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
-from ipd_cli.devices import has_fast_bfloat16
-from ipd_cli.digests import digest_of
-from ipd_cli.hub import timm_weights
-from ipd_cli.model.config import NetworkConfig
+from ipd_cli.errors import UsageError
+from ipd_cli.media.hashing import sha256_of
+from ipd_cli.media.image import Photo
+from ipd_cli.model.config import DEFAULT_BACKBONE, NetworkConfig
+from ipd_cli.model.hub import timm_model, timm_weights
+from ipd_cli.utils.cache import Cache
+from ipd_cli.utils.device import has_fast_bfloat16
+from ipd_cli.utils.parallel import Lazy, map_in_groups
 
-NAME = "vit_small_patch14_reg4_dinov2.lvd142m"
-PATCH = 14  # pixels
-CHANNELS = 384
-HEADS = 6
-PREFIX = 5  # the class token and 4 registers come before the patches
-MIDWAY = 5  # the block whose output still shows where edges are
-VERSION = 2  # of decoding and `Backbone`; cached maps of other versions are not used
+CACHE_VERSION = 3  # of decoding and `FeatureMap`; cached maps of other versions are not used
+
+
+class BackboneShape(NamedTuple):
+    patch: int  # pixels along its side
+    channels: int
+    maps: int  # of attention in each layer: one for each head and class or register token
 
 
 class FeatureMap(NamedTuple):
-    """In float16 on the CPU, so that a map from the cache equals a fresh one."""
+    """Of one photo, or stacked for a batch. In float16, so that cached maps equal fresh ones."""
 
     scene: Tensor  # (channels,), the class token
     patches: Tensor  # (rows, columns, channels)
-    midway: Tensor  # the same, from half-way through the network
+    intermediate: Tensor  # the same, from half-way through, where edges still show
     attention: Tensor  # (rows, columns, maps), where the class and register tokens look; 1 is even
 
 
-class Backbone:
-    def __init__(self, config: NetworkConfig, device: torch.device) -> None:
-        self.config = config
-        self.device = device
-        self.dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
-        self.identity = digest_of(
-            VERSION, NAME, config.patches, config.attention_layers, str(self.dtype)
-        )
-        self._taps = threading.local()  # what the pass on this thread has met inside the network
+class Backbone(nn.Module):
+    """timm's layers under a loop of our own, since fused kernels never return their attention."""
 
-    @cached_property
-    def vit(self) -> Any:
-        """Loaded on first use, so work on cached maps never pays for it."""
-        import timm
-
-        with torch.device("meta"):  # skips a random initialisation that would be overwritten
-            vit = timm.create_model(NAME, num_classes=0, dynamic_img_size=True)
-        vit.load_state_dict(timm_weights(NAME, vit), assign=True)
+    def __init__(self, config: NetworkConfig, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        vit = _empty_vit(config.backbone)
+        if config.attention_layers > len(vit.blocks):
+            raise UsageError(
+                f"attention_layers can be at most {len(vit.blocks)} for this backbone."
+            )
+        vit.load_state_dict(timm_weights(config.backbone, vit), assign=True)
         for module in vit.modules():
             # Autocast would convert these for every photo. The residual stream stays in float32.
-            if isinstance(module, torch.nn.Linear):
-                module.to(self.dtype)
-        taps = self._taps
-        vit.blocks[MIDWAY].register_forward_hook(lambda _, __, out: setattr(taps, "midway", out))
-        for block in vit.blocks[-self.config.attention_layers :]:
-            block.attn.qkv.register_forward_hook(
-                lambda _, __, qkv: taps.attention.append(_prefix_attention(qkv))
-            )
-        return vit.eval().requires_grad_(False).to(self.device)
+            if isinstance(module, nn.Linear):
+                module.to(dtype)
+        self.dtype, self.attention_layers = dtype, config.attention_layers
+        self.mean = nn.Buffer(torch.tensor(vit.pretrained_cfg["mean"]))
+        self.std = nn.Buffer(torch.tensor(vit.pretrained_cfg["std"]))
+        self.blocks, self.norm = vit.blocks, vit.norm
+        vit.blocks, vit.norm = nn.Sequential(), nn.Identity()
+        self.stem = vit  # what is left of it turns pixels into tokens
+        self.eval().requires_grad_(False)
 
-    def pixels(self, image: Image.Image) -> Tensor:
-        """The photo resized to a whole number of patches, as (height, width, 3) bytes."""
-        patches = self.config.patches
+    def forward(self, pixels: Tensor) -> FeatureMap:
+        """From (B, height, width, 3) bytes, a whole number of patches high and wide."""
+        images = ((pixels / 255 - self.mean) / self.std).permute(0, 3, 1, 2)
+        prefix, attention = self.stem.num_prefix_tokens, []
+        with torch.autocast(pixels.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
+            tokens = self.stem.forward_features(images)
+            for depth, block in enumerate(self.blocks, 1):
+                tokens, queries, keys = _run_block(block, tokens)
+                if depth == len(self.blocks) // 2:
+                    intermediate = tokens
+                if depth > len(self.blocks) - self.attention_layers:
+                    attention.append(_prefix_attention(queries, keys, prefix))
+        tokens, intermediate = self.norm(tokens), self.norm(intermediate)
+        maps = tokens[:, prefix:], intermediate[:, prefix:], torch.cat(attention, dim=1).mT
+        grid = self.stem.patch_embed.dynamic_feat_size(pixels.shape[1:3])
+        return FeatureMap(tokens[:, 0].half(), *(one.unflatten(1, grid).half() for one in maps))
+
+
+def _run_block(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """What the block gives, and its (B, heads, tokens, width) queries and keys."""
+    layer = block.attn
+    qkv = layer.qkv(block.norm1(tokens)).unflatten(2, (3, layer.num_heads, -1))
+    queries, keys, values = qkv.permute(2, 0, 3, 1, 4).unbind()
+    queries, keys = layer.q_norm(queries), layer.k_norm(keys)
+    mixed = F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
+    tokens = tokens + block.ls1(layer.proj(layer.norm(mixed)))
+    return tokens + block.ls2(block.mlp(block.norm2(tokens))), queries, keys
+
+
+def _prefix_attention(queries: Tensor, keys: Tensor, prefix: int) -> Tensor:
+    """(B, heads * prefix, patches): how the class and register tokens attend to the patches."""
+    with torch.autocast(keys.device.type, enabled=False):
+        logits = queries[:, :, :prefix].float() @ keys.float().mT / math.sqrt(keys.shape[3])
+    attention = logits.softmax(dim=3)[..., prefix:]
+    return attention.flatten(1, 2) * attention.shape[3]
+
+
+def _empty_vit(name: str) -> Any:
+    from timm.models.vision_transformer import Block, VisionTransformer
+
+    if name.startswith("vit_"):
+        with torch.device("meta"):  # skips a random initialisation that would be overwritten
+            vit = timm_model(name, dynamic_img_size=True)
+        if type(vit) is VisionTransformer and type(vit.blocks[0]) is Block and vit.has_class_token:
+            return vit
+    raise UsageError(f"backbone should be a plain ViT like {DEFAULT_BACKBONE}, not {name}.")
+
+
+@cache
+def backbone_shape(name: str) -> BackboneShape:
+    """Read from timm and kept on disk, so that work on cached maps is spared its slow import."""
+    shapes, key = Cache("backbones"), sha256_of(name, CACHE_VERSION)
+    if stored := shapes.get(key):
+        return BackboneShape(*json.loads(stored))
+    vit = _empty_vit(name)
+    maps = vit.blocks[0].attn.num_heads * vit.num_prefix_tokens
+    shape = BackboneShape(vit.patch_embed.patch_size[0], vit.embed_dim, maps)
+    shapes.put(key, json.dumps(shape).encode())
+    return shape
+
+
+class FeatureExtractor:
+    """Photos of any shapes through a backbone, which is loaded when it is first needed."""
+
+    def __init__(self, config: NetworkConfig, device: torch.device) -> None:
+        self.config, self.device = config, device
+        dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+        settings = config.backbone, config.feature_recipe, config.patches, config.attention_layers
+        self.identity = sha256_of(CACHE_VERSION, *settings, str(dtype))
+        self.backbone = Lazy(partial(_load_backbone, config, dtype, device))
+
+    def __call__(self, photos: Sequence[Photo]) -> list[FeatureMap]:
+        """Each photo keeps its map, so that a detector and a ranker can share it."""
+        new = [photo for photo in photos if self.identity not in photo.feature_maps]
+        for photo, features in zip(new, self.encode([self.resize(p) for p in new]), strict=True):
+            photo.feature_maps[self.identity] = features
+        return [photo.feature_maps[self.identity] for photo in photos]
+
+    def resize(self, photo: Photo) -> Tensor:
+        """To a whole number of patches, as (height, width, 3) bytes."""
+        image, patches = photo.image, self.config.patches
         rows = min(patches, max(1, round(math.sqrt(patches * image.height / image.width))))
         columns = min(patches, max(1, round(math.sqrt(patches * image.width / image.height))))
-        resized = image.resize((columns * PATCH, rows * PATCH), Image.Resampling.BICUBIC)
+        side = backbone_shape(self.config.backbone).patch
+        resized = image.resize((columns * side, rows * side), Image.Resampling.BICUBIC)
         return torch.from_numpy(np.array(resized))
 
     @torch.no_grad()
-    def __call__(self, pixels: Tensor) -> FeatureMap:
-        vit, taps = self.vit, self._taps
-        mean, std = (
-            torch.tensor(vit.pretrained_cfg[k], device=self.device) for k in ("mean", "std")
-        )
-        image = ((pixels.to(self.device) / 255 - mean) / std).permute(2, 0, 1)
-        taps.attention = []
-        with torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
-            tokens = vit.forward_features(image[None])[0]
-        grid = pixels.shape[0] // PATCH, pixels.shape[1] // PATCH
-        maps = tokens[PREFIX:], vit.norm(taps.midway[0, PREFIX:]), torch.cat(taps.attention).T
-        parts = tokens[0], *(one.unflatten(0, grid) for one in maps)
-        return FeatureMap(*(part.to("cpu", torch.float16).contiguous() for part in parts))
+    def encode(self, pixels: Sequence[Tensor]) -> list[FeatureMap]:
+        """Only photos of one shape share a batch, since padding would change their features."""
+
+        def encode_alike(alike: list[Tensor]) -> Iterator[FeatureMap]:
+            return map(FeatureMap, *self.backbone.get()(torch.stack(alike).to(self.device)))
+
+        return map_in_groups(encode_alike, pixels, key=lambda tensor: tensor.shape)
 
 
-def _prefix_attention(qkv: Tensor) -> Tensor:
-    """The prefix tokens' rows of a layer's attention, which fused kernels never return."""
-    queries, keys, _ = qkv[0].unflatten(1, (3, HEADS, -1)).permute(1, 2, 0, 3)
-    with torch.autocast(qkv.device.type, enabled=False):
-        logits = queries[:, :PREFIX].float() @ keys.float().mT / math.sqrt(keys.shape[2])
-    attention = logits.softmax(dim=2)[..., PREFIX:]  # (HEADS, PREFIX, patches)
-    return attention.flatten(0, 1) * attention.shape[2]
+def _load_backbone(config: NetworkConfig, dtype: torch.dtype, device: torch.device) -> Backbone:
+    return Backbone(config, dtype).to(device)

@@ -1,7 +1,6 @@
 """Photos as the network takes them. B counts photos, N places in a photo, and P people in all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor
 
 
 class Sample(NamedTuple):
-    """One photo. What the two tensors hold is agreed between a frontend and its encoder."""
+    """One photo. What the two tensors hold is agreed between the preprocessor and the encoder."""
 
     scene: Tensor
     people: Tensor  # a row per person
@@ -22,8 +21,7 @@ class Picks(NamedTuple):
     mask: Tensor  # (B, K), false at padding
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     """People are stored once each, without padding, so encoders do no work that is thrown away."""
 
     scenes: list[Tensor]  # B
@@ -37,13 +35,13 @@ class Batch:
         counts = torch.tensor([len(sample.people) for sample in samples])
         mask = torch.arange(int(counts.max())) < counts[:, None]
         people = torch.cat([sample.people for sample in samples])
-        rows = spread(torch.arange(len(people)), mask)
+        rows = _padded(torch.arange(len(people)), mask)
         return cls([s.scene for s in samples], people, torch.repeat_interleave(counts), rows, mask)
 
     def pick(self, picks: Picks) -> "Batch":
         """The same photos with only the picked people: the paper's sub-graph."""
         used, rows = self.rows.gather(1, picks.places)[picks.mask].unique(return_inverse=True)
-        rows = spread(rows, picks.mask)
+        rows = _padded(rows, picks.mask)
         return Batch(self.scenes, self.people[used], self.owners[used], rows, picks.mask)
 
     def to(self, device: torch.device) -> "Batch":
@@ -51,6 +49,6 @@ class Batch:
         return Batch([s.to(device) for s in self.scenes], *(t.to(device) for t in tensors))
 
 
-def spread(values: Tensor, mask: Tensor) -> Tensor:
+def _padded(values: Tensor, mask: Tensor) -> Tensor:
     """A value for each true place of the mask, and 0 elsewhere."""
     return values.new_zeros(mask.shape).masked_scatter(mask, values)

@@ -1,23 +1,36 @@
-"""model.safetensors: the trained weights, and a card that rebuilds and describes the model."""
+"""Weights and the card that rebuilds and describes them, in one file. Loading runs no code."""
 
+import json
 import logging
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
 
-from ipd_cli.choices import Kind
-from ipd_cli.errors import IpdError
-from ipd_cli.listing import newest
+from ipd_cli.errors import IpdError, PhotoError, device_errors
+from ipd_cli.media.hashing import ID_DIGITS, perceptual_hash, photo_id
+from ipd_cli.media.image import open_photo
 from ipd_cli.model.calibration import Calibration
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.network import Point, new_network
-from ipd_cli.model.weights import load_weights, save_weights
+from ipd_cli.types import Kind
+from ipd_cli.utils.fs import atomic_write, newest
+from ipd_cli.utils.parallel import prefetch_map
+from ipd_cli.utils.schema import parse_versioned, versioned
+from ipd_cli.utils.tables import Row, read_table
 
+FORMAT = 2  # which names the backbone and the feature recipe
 FILENAME = "model.safetensors"
 BUNDLED = Path(__file__).with_name("bundled.safetensors")
 RUNS = Path("runs")
+
+C = TypeVar("C")
 
 log = logging.getLogger(__name__)
 
@@ -81,9 +94,7 @@ class Model:
     def calibration(self, kind: Kind) -> Calibration:
         if kind not in self.card.calibrations:
             known = " and ".join(self.card.calibrations)
-            raise IpdError(
-                f"The model {self.name} knows {known}, not {kind}. Use a model trained on {kind}."
-            )
+            raise IpdError(f"{self.name} knows {known}, not {kind}. Use a model trained on {kind}.")
         return self.card.calibrations[kind]
 
 
@@ -104,11 +115,8 @@ def find_model(name: str | Path) -> Path:
 def load_model(name: str | Path, device: torch.device) -> Model:
     model = _load(find_model(name), device)
     if not model.card.finished:
-        log.warning(
-            "%s is only the best so far of an unfinished run. If that has stopped, finish it with "
-            "ipd train --resume.",
-            model.name,
-        )
+        advice = "If that has stopped, finish it with ipd train --resume."
+        log.warning("%s is only the best so far of an unfinished run. %s", model.name, advice)
     return model
 
 
@@ -118,8 +126,55 @@ def mark_finished(path: Path) -> None:
         save_weights(path, replace(model.card, finished=True), model.network)
 
 
+@device_errors()
 def _load(path: Path, device: torch.device) -> Model:
-    def build(card: Card, weights: dict[str, torch.Tensor]) -> Point:
-        return new_network(card.network, torch.device("cpu"), weights)
+    card, weights = load_weights(path, Card)
+    return Model(path, card, new_network(card.network, device, weights).eval())
 
-    return Model(path, *load_weights(path, Card, build, device))
+
+def complete_card(model: Model) -> Card:
+    """Format 1 had only the SHA-256 of training photos. The rest comes from the model's run."""
+    card, photos = model.card, model.path.with_name("photos.csv")
+    if card.validated or model.path.name != FILENAME or not photos.is_file():
+        return card
+
+    def identify(row: Row) -> str:
+        with suppress(PhotoError):
+            image = open_photo(Path(row.text("image")), 160).image
+            return photo_id(row.text("sha256"), perceptual_hash(image))
+        return row.text("sha256")[:ID_DIGITS]
+
+    rows = list(read_table(photos, ("image", "sha256", "role")).rows)
+    labelled, val = ([row for row in rows if row.text("role") == r] for r in ("labelled", "val"))
+    seen = [*card.seen, *prefetch_map(identify, labelled)]
+    return replace(card, seen=seen, validated=list(prefetch_map(identify, val)))
+
+
+def save_weights(path: Path, card: object, network: nn.Module) -> None:
+    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+    values = versioned(card, FORMAT)
+    values["crc32"] = _checksum(values, weights)
+    atomic_write(path, save(weights, {"ipd": json.dumps(values)}))
+
+
+def load_weights(path: Path, schema: type[C]) -> tuple[C, dict[str, Tensor]]:
+    try:
+        with safe_open(path, "pt") as file:
+            text = (file.metadata() or {}).get("ipd", "")
+            card = parse_versioned(schema, text, FORMAT, path)
+            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        values = json.loads(text)
+        if values.pop("crc32", None) != _checksum(values, weights):
+            raise SafetensorError
+    except SafetensorError as error:
+        advice = "Copy or train it again."
+        raise IpdError(f"{path} is damaged or was not written by ipd. {advice}") from error
+    return card, weights
+
+
+def _checksum(card: dict[str, Any], weights: dict[str, Tensor]) -> int:
+    """The format has none, and damaged weights would still give plausible scores."""
+    total = zlib.crc32(json.dumps(card).encode())
+    for name in sorted(weights):
+        total = zlib.crc32(weights[name].flatten().view(torch.uint8).numpy().data, total)
+    return total

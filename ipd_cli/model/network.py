@@ -9,12 +9,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ipd_cli.boxes import Scores
-from ipd_cli.model.batch import Batch, Sample, spread
+from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.model.crops import CropEncoder
-from ipd_cli.model.pooled import PooledEncoder
-from ipd_cli.model.relation import RelationBlock, in_size_classes
-from ipd_cli.streams import batched
+from ipd_cli.model.crop_encoder import CropEncoder
+from ipd_cli.model.pooled_encoder import PooledEncoder
+from ipd_cli.model.relation import SIZE_CLASSES, RelationBlock, in_size_classes
+from ipd_cli.utils.parallel import batched
 
 
 class Point(nn.Module):
@@ -25,18 +25,22 @@ class Point(nn.Module):
             RelationBlock(config.width, config.heads) for _ in range(config.blocks)
         )
         self.classifier = _classifier(config)
+        self.use_size_classes = False  # for training's large batches; they cannot be exported
 
     def forward(self, batch: Batch) -> Tensor:
         """(B, N) logits of "important", 0 at padding. Their sigmoid is the paper's z+."""
-        unimportant, important = self.classifier(self.relate(batch)[batch.mask]).unbind(dim=1)
-        return spread(important - unimportant, batch.mask)
+        unimportant, important = self.classifier(self.relate(batch).flatten(0, 1)).unbind(dim=1)
+        return (important - unimportant).view_as(batch.mask).masked_fill(~batch.mask, 0)
 
     def relate(self, batch: Batch) -> Tensor:
         """(B, N, width) features of each person among the others."""
         people, scenes = self.encoder(batch)  # (P, width), (B, width)
         people = F.embedding(batch.rows, people)  # indexing, but with a repeatable gradient
         for block in self.relations:
-            people = in_size_classes(block, people, scenes, batch.mask)
+            if self.use_size_classes:
+                people = in_size_classes(block, people, scenes, batch.mask)
+            else:
+                people = block(people, scenes, batch.mask)
         return people
 
     @property
@@ -85,7 +89,11 @@ def _classifier(config: NetworkConfig) -> nn.Sequential:
 
 def predict_logits(network: Point, samples: Iterable[Sample]) -> Iterator[Scores]:
     """The logits of each photo's people. Rank on these: saturated probabilities tie."""
-    for some in batched(samples, network.encoder.photos_at_once):
+    for some in batched(samples, network.encoder.batch_size):
+        if len(some) > 1 and max(len(sample.people) for sample in some) > SIZE_CLASSES[-1]:
+            for sample in some:  # or each would be padded to the crowd's N x N pairs
+                yield from predict_logits(network, [sample])
+            continue
         with network.evaluating():
             logits = network(Batch.of(some).to(network.device)).cpu().double().numpy()
         yield from (row[: len(sample.people)] for row, sample in zip(logits, some, strict=True))

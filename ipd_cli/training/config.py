@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from ipd_cli.choices import Method, Preset, Scorer
 from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.schema import Strict, parse, read_toml
+from ipd_cli.types import Method, Preset, Scorer
+from ipd_cli.utils.schema import Strict, parse, read_toml
 
 Fraction: TypeAlias = Annotated[float, Field(ge=0, lt=1)]
 Settings: TypeAlias = dict[str, Any]

@@ -11,10 +11,10 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset as TorchDataset
 
+from ipd_cli.dataset.duplicates import HELD_OUT, TRAINED_ON, drop_overlap, held_out_ids
 from ipd_cli.dataset.store import Dataset, Record
-from ipd_cli.digests import digest_of
 from ipd_cli.errors import IpdError
-from ipd_cli.evaluation.seen import HELD_OUT, TRAINED_ON, held_out_marks, without
+from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.checkpoint import Card
 from ipd_cli.training.config import TrainConfig
@@ -22,7 +22,7 @@ from ipd_cli.training.sampling import sample_labelled
 
 
 @dataclass(frozen=True)
-class Division:
+class TrainSplit:
     labelled: list[Record]
     unlabelled: list[Record]
     val: list[Record]
@@ -32,30 +32,32 @@ class Division:
 
     def digest(self) -> str:
         """Changes with anything that training could see."""
-        return digest_of(*((role, record.contents()) for role, record in self.roles()))
+        return sha256_of(*((role, record.contents()) for role, record in self.roles()))
 
 
-def divide(
+def split_for_training(
     datasets: Sequence[Dataset], ratio: float, seed: int, parent: Card | None = None
-) -> Division:
+) -> TrainSplit:
     """A seeded share of each dataset keeps its labels; the other photos lose theirs here.
 
     The draw never looks at a label, and a smaller share is a subset of a larger one.
     """
-    held_out = held_out_marks(datasets)
+    held_out = held_out_ids(datasets)
     labelled, unlabelled, val = [], [], []
     for dataset in datasets:
         shuffled = sorted(
-            dataset.labelled("train"), key=lambda r: digest_of("share", seed, r.digest)
+            dataset.labelled("train"), key=lambda r: sha256_of("share", seed, r.sha256)
         )
         share = round(ratio * len(shuffled))
         hidden = [replace(record, important=None) for record in shuffled[share:]]
-        photos = without(
+        photos = drop_overlap(
             shuffled[:share] + hidden + dataset.unlabelled(), held_out, dataset, HELD_OUT
         )
         labelled += [record for record in photos if record.important is not None]
         unlabelled += [record for record in photos if record.important is None]
-        val += without(dataset.labelled("val"), parent.seen if parent else (), dataset, TRAINED_ON)
+        val += drop_overlap(
+            dataset.labelled("val"), parent.seen if parent else (), dataset, TRAINED_ON
+        )
 
     for dataset in datasets:
         if not any(record.has_lead for record in dataset.labelled("train")):
@@ -74,7 +76,7 @@ def divide(
             f"{datasets[0].folder} has no validation photo with an important person, on which to "
             "choose the model. Label more photos, or mark some as val in the split column."
         )
-    return Division(labelled, unlabelled, val)
+    return TrainSplit(labelled, unlabelled, val)
 
 
 @dataclass(frozen=True)
@@ -95,30 +97,37 @@ class Step:
 
 @dataclass(frozen=True)
 class Steps(TorchDataset[Step]):
-    """Photos are dealt from endless shuffles. A step depends on its number alone, not on state."""
+    """A step depends on its number alone, so that resuming needs no state of the loader's."""
 
     config: TrainConfig
     labelled: Sequence[Sample]
     important: Sequence[Tensor]
     unlabelled: Sequence[Sample]
-    process: int = 0
-    processes: int = 1
+    rank: int = 0
+    world_size: int = 1
 
     def __getitem__(self, number: int) -> Step:
-        labelled = self._deal(number, self.config.labelled_batch, len(self.labelled))
-        unlabelled = self._deal(number, self.config.unlabelled_batch, len(self.unlabelled))
+        config, step = self.config, number * self.world_size + self.rank
+        labelled = batch_indices(step, config.labelled_batch, len(self.labelled), config.seed)
+        unlabelled = batch_indices(step, config.unlabelled_batch, len(self.unlabelled), config.seed)
         return Step(
             Batch.of([self.labelled[index] for index in labelled]),
             pad_sequence([self.important[index] for index in labelled], batch_first=True),
             Batch.of([self.unlabelled[index] for index in unlabelled]) if unlabelled else None,
         )
 
-    def _deal(self, number: int, hand: int, deck: int) -> list[int]:
-        start = (number * self.processes + self.process) * hand
-        cards = range(start, start + hand) if deck else ()
-        return [int(_shuffle(self.config.seed, deck, card // deck)[card % deck]) for card in cards]
+
+def batch_indices(step: int, batch_size: int, size: int, seed: int) -> list[int]:
+    """Steps go through `size` photos again and again, in a new order on each pass."""
+    if not size:
+        return []
+    indices = []
+    for position in range(step * batch_size, (step + 1) * batch_size):
+        passes, offset = divmod(position, size)
+        indices.append(int(_permutation(size, seed, passes)[offset]))
+    return indices
 
 
 @lru_cache(maxsize=4)
-def _shuffle(seed: int, deck: int, turn: int) -> NDArray[np.int64]:
-    return np.random.default_rng([seed, deck, turn]).permutation(deck)
+def _permutation(size: int, seed: int, passes: int) -> NDArray[np.int64]:
+    return np.random.default_rng([seed, size, passes]).permutation(size)

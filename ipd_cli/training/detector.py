@@ -11,20 +11,19 @@ from torch import Tensor
 from torchvision.ops import generalized_box_iou_loss
 
 from ipd_cli.boxes import SAME_PERSON_IOU, iou, rescale
+from ipd_cli.dataset.duplicates import HELD_OUT, drop_overlap, held_out_ids
+from ipd_cli.dataset.features import feature_maps
 from ipd_cli.dataset.store import Dataset, Record
-from ipd_cli.detection.on_map import DetectorCard, people_on
+from ipd_cli.detection.box_head import CELLS, BoxHead, DetectorCard, cell_centres, decode
 from ipd_cli.errors import IpdError
-from ipd_cli.evaluation.seen import HELD_OUT, held_out_marks, without
-from ipd_cli.feature_maps import feature_maps
-from ipd_cli.model.backbone import Backbone, FeatureMap
-from ipd_cli.model.box_head import CELLS, BoxHead, cell_centres
+from ipd_cli.model.backbone import FeatureExtractor, FeatureMap, backbone_shape
+from ipd_cli.model.checkpoint import save_weights
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.model.weights import save_weights
-from ipd_cli.progress import track
-from ipd_cli.streams import batched
-from ipd_cli.training.card import origin_of
+from ipd_cli.training.artifacts import origin_of
+from ipd_cli.utils.parallel import batched
+from ipd_cli.utils.progress import track
 
-BATCH = 4
+BATCH_SIZE = 4
 LEARNING_RATE = 0.003
 SPREAD = 0.15  # of the bump around a person's centre, as a share of their box
 BOX_WEIGHT = 1.5
@@ -59,28 +58,33 @@ def train_detector(
     datasets: Sequence[Dataset], path: Path, epochs: int, seed: int, device: torch.device
 ) -> dict[str, float]:
     """Returns the percentage of each dataset's important validation people that it finds."""
-    held_out = held_out_marks(datasets)
+    held_out = held_out_ids(datasets)
     parts = [
-        without([r for r in d.records if r.split == "train"], held_out, d, HELD_OUT)
+        drop_overlap([r for r in d.records if r.split == "train"], held_out, d, HELD_OUT)
         for d in datasets
     ]
     if not all(parts):
         raise IpdError(f"{datasets[parts.index([])].folder} has no training photos.")
-    deck = [record for part in parts for record in part]
+    records = [record for part in parts for record in part]
     random = Random(seed)
-    order = [record for _ in range(epochs) for record in random.sample(deck, len(deck))]
+    order = [record for _ in range(epochs) for record in random.sample(records, len(records))]
 
-    backbone = Backbone(NetworkConfig(), device)
-    for _ in track(feature_maps(backbone, deck, midway=True), "Encoding photos", len(deck)):
+    config = NetworkConfig()
+    extractor = FeatureExtractor(config, device)
+    for _ in track(
+        feature_maps(extractor, records, intermediate=True), "Encoding photos", len(records)
+    ):
         pass  # fills the cache, so that the time left below is right
     torch.manual_seed(seed)
-    head = BoxHead().to(device)
+    head = BoxHead(backbone_shape(config.backbone).channels).to(device)
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, len(order) // BATCH + 20, pct_start=0.1, cycle_momentum=False
+        optimiser, LEARNING_RATE, len(order) // BATCH_SIZE + 20, pct_start=0.1, cycle_momentum=False
     )
-    photos = zip(track(order, "Training"), feature_maps(backbone, order, midway=True), strict=True)
-    for batch in batched(photos, BATCH):
+    photos = zip(
+        track(order, "Training"), feature_maps(extractor, order, intermediate=True), strict=True
+    )
+    for batch in batched(photos, BATCH_SIZE):
         optimiser.zero_grad()
         for record, features in batch:
             logits, predicted = head(features, record.kind)
@@ -89,10 +93,11 @@ def train_detector(
         optimiser.step()
         schedule.step()
 
-    card = DetectorCard(backbone.config.patches, [origin_of(dataset.about) for dataset in datasets])
+    origins = [origin_of(dataset.info) for dataset in datasets]
+    card = DetectorCard(config.patches, origins, config.backbone, config.feature_recipe)
     save_weights(path, card, head.eval())
-    vals = {d.about.name: [r for r in d.labelled("val") if r.has_lead] for d in datasets}
-    return {name: _recall(head, backbone, val) for name, val in vals.items() if val}
+    vals = {d.info.name: [r for r in d.labelled("val") if r.has_lead] for d in datasets}
+    return {name: _recall(head, extractor, val) for name, val in vals.items() if val}
 
 
 def _in_patches(record: Record, features: FeatureMap) -> Tensor:
@@ -100,11 +105,13 @@ def _in_patches(record: Record, features: FeatureMap) -> Tensor:
     return torch.from_numpy(rescale(record.boxes, record.size, (columns, rows))).float()
 
 
-def _recall(head: BoxHead, backbone: Backbone, records: Sequence[Record]) -> float:
+def _recall(head: BoxHead, extractor: FeatureExtractor, records: Sequence[Record]) -> float:
     found: list[bool] = []
-    for record, features in zip(records, feature_maps(backbone, records, midway=True), strict=True):
+    for record, features in zip(
+        records, feature_maps(extractor, records, intermediate=True), strict=True
+    ):
         overlaps = iou(
-            record.boxes[record.targets], people_on(features, head, record.kind, record.size)
+            record.boxes[record.targets], decode(head, features, record.kind, record.size).boxes
         )
         found += [row.any() for row in overlaps > SAME_PERSON_IOU[record.kind]]
     return 100 * float(np.mean(found))

@@ -1,5 +1,6 @@
 """The losses of one step, and an epoch of such steps."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import deepcopy
@@ -11,7 +12,6 @@ from torch import Tensor, nn
 
 from ipd_cli.errors import IpdError
 from ipd_cli.model.network import Point
-from ipd_cli.training import schedules
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Step
 from ipd_cli.training.objective import (
@@ -22,6 +22,8 @@ from ipd_cli.training.objective import (
     unlabelled_loss,
 )
 from ipd_cli.training.scorers import scorer_for, update_teacher
+
+WARM_UP = 0.1  # of the run
 
 
 @dataclass(frozen=True)
@@ -37,12 +39,13 @@ class Learner:
     def of(
         cls, config: TrainConfig, objective: Objective, network: Point, student: nn.Module
     ) -> Self:
+        network.use_size_classes = True
         has_teacher = config.scored_by == "mean-teacher"
         teacher = deepcopy(network).requires_grad_(False) if has_teacher else None
         return cls(config, objective, network, student, teacher, _optimiser(config, network))
 
     @property
-    def product(self) -> Point:
+    def eval_model(self) -> Point:
         """The network that is validated and saved."""
         return self.teacher or self.network
 
@@ -77,8 +80,8 @@ def step_losses(learner: Learner, step: Step) -> dict[str, Tensor]:
         losses["subject"] = subject_loss(logits, important, labelled.mask)
     if step.unlabelled:
         score = scorer_for(config, learner.network, learner.teacher, labelled, important)
-        guess = learner.objective.guess(step.unlabelled, score)
-        losses["unlabelled"] = unlabelled_loss(learner.student(guess.batch), guess)
+        pseudo = learner.objective.pseudo_label(step.unlabelled, score)
+        losses["unlabelled"] = unlabelled_loss(learner.student(pseudo.batch), pseudo)
     return losses
 
 
@@ -87,9 +90,9 @@ def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> di
     config, log = learner.config, defaultdict[str, float](float)
     learner.student.train()
     for number, step in enumerate(steps):
-        epoch = epochs_done + number / config.steps_per_epoch
-        log["lambda"] = schedules.unlabelled_weight(config, epoch)
-        log["learning_rate"] = schedules.learning_rate(config, epoch)
+        epoch = epochs_done + number / config.steps_per_epoch  # the schedules need no other state
+        log["lambda"] = unlabelled_weight(config, epoch)
+        log["learning_rate"] = learning_rate(config, epoch)
         for group in learner.optimiser.param_groups:
             group["lr"] = log["learning_rate"]
 
@@ -115,3 +118,20 @@ def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> di
         for name, loss in losses.items():
             log[f"{name}_loss"] += loss.item() / config.steps_per_epoch
     return dict(log)
+
+
+def unlabelled_weight(config: TrainConfig, epoch: float) -> float:
+    """Lambda of Eq. 1, which rises linearly from 0."""
+    risen = min(1, epoch / config.ramp_epochs) if config.ramp_epochs else 1
+    return config.unlabelled_weight * risen
+
+
+def learning_rate(config: TrainConfig, epoch: float) -> float:
+    if config.schedule == "constant":
+        return config.learning_rate
+    if config.schedule == "halving":
+        return config.learning_rate * 0.5 ** (epoch // config.halving_epochs)
+    done = epoch / config.epochs
+    if done < WARM_UP:
+        return config.learning_rate * (0.04 + 0.96 * done / WARM_UP)
+    return config.learning_rate * (1 + math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))) / 2

@@ -64,7 +64,7 @@ def effectiveness_weight(scores: Tensor, mask: Tensor) -> Tensor:
     return torch.where(count[:, 0] > 1, weight, 0)
 
 
-class Guess(NamedTuple):
+class PseudoLabels(NamedTuple):
     """Sampled people of unlabelled photos, with a target and a weight for each."""
 
     batch: Batch
@@ -82,7 +82,7 @@ class Objective:
     at_random: int = 0  # the baselines first cut each photo to this many people, as in Eq. 1
 
     @torch.no_grad()
-    def guess(self, batch: Batch, score: Callable[[Batch], Tensor]) -> Guess:
+    def pseudo_label(self, batch: Batch, score: Callable[[Batch], Tensor]) -> PseudoLabels:
         if self.at_random:
             batch = batch.pick(at_random(batch.mask, self.at_random))
         scores = score(batch)
@@ -90,7 +90,7 @@ class Objective:
         weights = self.person_weights(scores.gather(1, picks.places), picks.mask)
         weights = weights * self.photo_weight(scores, batch.mask)[:, None]
         has_contrast = picks.mask.sum(dim=1, keepdim=True) > 1  # one person alone teaches nothing
-        return Guess(batch.pick(picks), targets, weights * picks.mask * has_contrast)
+        return PseudoLabels(batch.pick(picks), targets, weights * picks.mask * has_contrast)
 
 
 def labelled_loss(logits: Tensor, important: Tensor, mask: Tensor) -> Tensor:
@@ -111,6 +111,6 @@ def subject_loss(logits: Tensor, important: Tensor, mask: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(anybody, important.any(dim=1).float())
 
 
-def unlabelled_loss(logits: Tensor, guess: Guess) -> Tensor:
+def unlabelled_loss(logits: Tensor, pseudo: PseudoLabels) -> Tensor:
     """Eq. 5, on logits from the sampled sub-graph."""
-    return (guess.weights * (logits.sigmoid() - guess.targets) ** 2).sum(dim=1).mean()
+    return (pseudo.weights * (logits.sigmoid() - pseudo.targets) ** 2).sum(dim=1).mean()

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,28 +14,35 @@ import torch
 from torch.utils.data import DataLoader
 
 from ipd_cli.boxes import Scores
-from ipd_cli.dataset.store import Dataset
-from ipd_cli.digests import digest_of
-from ipd_cli.errors import UsageError, device_errors
+from ipd_cli.dataset.features import SampleLoader
+from ipd_cli.dataset.store import Dataset, read_datasets
+from ipd_cli.errors import IpdError, UsageError, device_errors
 from ipd_cli.evaluation.metrics import mean_average_precision
-from ipd_cli.evaluation.seen import complete_card
-from ipd_cli.folders import locked
+from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model.batch import Sample
-from ipd_cli.model.checkpoint import FILENAME, Model, mark_finished
+from ipd_cli.model.checkpoint import (
+    FILENAME,
+    RUNS,
+    Model,
+    complete_card,
+    load_model,
+    mark_finished,
+    save_weights,
+)
 from ipd_cli.model.network import new_network, predict_logits
-from ipd_cli.model.weights import save_weights
-from ipd_cli.progress import duration, track
-from ipd_cli.samples import Frontend, frontend_for
-from ipd_cli.training import run
-from ipd_cli.training.card import kept_card, new_card, validated
-from ipd_cli.training.config import TrainConfig
-from ipd_cli.training.data import Step, Steps, divide
-from ipd_cli.training.engine import Learner, step_losses, train_epoch
+from ipd_cli.training import artifacts
+from ipd_cli.training.artifacts import History
+from ipd_cli.training.config import PRESETS, Settings, TrainConfig, make_config
+from ipd_cli.training.data import Step, Steps, split_for_training
+from ipd_cli.training.distributed import ProcessGroup
+from ipd_cli.training.engine import Learner, train_epoch
 from ipd_cli.training.methods import objective_for
 from ipd_cli.training.objective import Objective
-from ipd_cli.training.processes import Processes
-from ipd_cli.training.run import History
+from ipd_cli.utils.fs import lock_folder, new_folder, newest
+from ipd_cli.utils.progress import track
 
+# At the full rate, a few dozen photos undo what the model knew. It needs no time to settle.
+FINE_TUNING = {"learning_rate": 0.0002, "settling": 0}
 ADVICE = "Lower labelled_batch, unlabelled_batch or k through --config, or choose another --device."
 
 log = logging.getLogger(__name__)
@@ -52,7 +59,7 @@ class Training:
         *,
         init: Model | None = None,
         objective: Objective | None = None,
-        frontend: Frontend | None = None,
+        loader: SampleLoader | None = None,
     ) -> None:
         if init and init.card.network != config.network:
             raise UsageError(
@@ -61,19 +68,19 @@ class Training:
         self.config, self.init = config, init
         self.parent = parent = complete_card(init) if init else None
         self.objective = objective or objective_for(config)
-        self.processes = Processes(device)
-        self.frontend = frontend or frontend_for(config.network, self.processes.device)
-        self.photos = divide(datasets, config.labelled_ratio, config.seed, parent)
+        self.processes = ProcessGroup(device)
+        self.loader = loader or SampleLoader(config.network, self.processes.device)
+        self.photos = split_for_training(datasets, config.labelled_ratio, config.seed, parent)
         if config.method == "supervised":
             self.photos = replace(self.photos, unlabelled=[])
-        self.card = new_card(config, datasets, self.photos, parent)
-        self.plan = run.Plan(
+        self.card = artifacts.new_card(config, datasets, self.photos, parent)
+        self.plan = artifacts.RunInfo(
             config=config,
             datasets=[str(dataset.folder.resolve()) for dataset in datasets],
             data_digest=self.photos.digest(),
             init=init.address if init else None,
             own_objective=objective is not None,
-            processes=self.processes.count,
+            processes=self.processes.world_size,
         )
 
     @cached_property
@@ -81,18 +88,17 @@ class Training:
         labelled, unlabelled = self.photos.labelled, self.photos.unlabelled
         return Steps(
             self.config,
-            self.frontend.samples(labelled),
+            self.loader(labelled),
             [torch.tensor(record.important) for record in labelled],
-            self.frontend.samples(unlabelled),
-            self.processes.index,
-            self.processes.count,
+            self.loader(unlabelled),
+            self.processes.rank,
+            self.processes.world_size,
         )
 
     @cached_property
     def val(self) -> Sequence[Sample]:
         """This process's part of the validation photos."""
-        part = self.processes.own_part(len(self.photos.val))
-        return self.frontend.samples([self.photos.val[index] for index in part])
+        return self.loader(self.processes.shard(self.photos.val))
 
     @cached_property
     def learner(self) -> Learner:
@@ -103,33 +109,18 @@ class Training:
             self.config, self.objective, network, self.processes.share_gradients(network)
         )
 
-    def seconds_per_epoch(self) -> float:
-        """From a trial step and a few validation photos, neither of which changes the model."""
-        learner, step = self.learner, self.steps[0].to(self.processes.device)
-        learner.student.train()
-        for _ in range(2):  # the first is slow
-            started = time.perf_counter()
-            total = torch.stack(list(step_losses(learner, step).values())).sum()
-            total.backward()
-            total.item()  # waits for a GPU
-            per_step = time.perf_counter() - started
-        some, started = list(islice(self.val, 4)), time.perf_counter()
-        list(predict_logits(learner.product, some))
-        per_photo = (time.perf_counter() - started) / max(1, len(some))
-        return self.config.steps_per_epoch * per_step + len(self.val) * per_photo
-
     def run(self, folder: Path) -> History:
         """Train into `folder`, continuing after the last epoch that it holds of this same run."""
         main = self.processes.is_main
-        with locked(folder) if main else nullcontext(), device_errors(ADVICE):
+        with lock_folder(folder) if main else nullcontext(), device_errors(ADVICE):
             if main:
-                run.begin(folder, self.plan, self.photos)
-            history = run.read_history(self.processes.agree_on(folder))
+                artifacts.begin(folder, self.plan, self.photos)
+            history = artifacts.read_history(self.processes.broadcast(folder))
             if history and history[-1]["epoch"] < self.config.epochs:
-                state = run.load_state(folder)  # which may be an epoch ahead of history.csv
+                state = artifacts.load_state(folder)  # which may be an epoch ahead of history.csv
                 self.learner.restore(state)
                 history = state["history"]
-            self.processes.agree_on(None)  # nothing is written until all have read
+            self.processes.barrier()  # nothing is written until all have read
             if self.init and not history:  # the starting model competes as epoch 0
                 self._end_epoch(folder, history, {"epoch": 0}, time.perf_counter())
 
@@ -137,22 +128,21 @@ class Training:
             if done < self.config.epochs:
                 self._train_from(done, folder, history)
             if main:
-                run.write_history(folder, history)
+                artifacts.write_history(folder, history)
                 mark_finished(folder / FILENAME)
-                run.plot_history(folder, history)
+                artifacts.plot_history(folder, history)
         return history
 
     def _train_from(self, done: int, folder: Path, history: History) -> None:
         config = self.config
         if config.network.encoder == "crops" and self.processes.device.type == "cpu":
-            seconds = (config.epochs - done) * self.seconds_per_epoch()
-            log.warning("On this CPU the run will take about %s.", duration(seconds))
+            log.warning("This network needs a GPU. On a CPU, a full run takes days.")
         steps = self._load_steps(done * config.steps_per_epoch)
         _ = self.val, self.learner  # built now, so that they disturb neither the seed nor the clock
         for epoch in range(done, config.epochs):
             started = time.perf_counter()
             # Seeding each epoch makes a resumed run repeat an uninterrupted one.
-            torch.manual_seed(int(digest_of(config.seed, epoch, self.processes.index)[:15], 16))
+            torch.manual_seed(int(sha256_of(config.seed, epoch, self.processes.rank)[:15], 16))
             row = train_epoch(self.learner, islice(steps, config.steps_per_epoch), epoch)
             self._end_epoch(folder, history, {"epoch": epoch + 1, **row}, started)
         next(steps, None)  # ends the progress bar and the workers
@@ -170,16 +160,76 @@ class Training:
     def _end_epoch(
         self, folder: Path, history: History, row: dict[str, float], started: float
     ) -> None:
-        product = self.learner.product
-        logits: list[Scores] = self.processes.join(list(predict_logits(product, self.val)))
+        model = self.learner.eval_model
+        logits: list[Scores] = self.processes.all_gather(list(predict_logits(model, self.val)))
         row["val_mAP"] = mean_average_precision(logits, [r.targets for r in self.photos.val])
-        row["settled"] = not 0 < row["epoch"] <= self.config.settling * self.config.epochs
+        settles_at = self.config.settling * self.config.epochs
+        row["settled"] = row["epoch"] == 0 or row["epoch"] > settles_at
         history.append(row | {"seconds": round(time.perf_counter() - started, 2)})
         if self.processes.is_main:
-            if run.best_epoch(history) is history[-1]:
-                card = validated(self.card, row, logits, self.photos.val, self.parent)
+            if artifacts.best_epoch(history) is history[-1]:
+                card = artifacts.calibrated_card(
+                    self.card, row, logits, self.photos.val, self.parent
+                )
                 if self.parent and row["epoch"] == 0:
-                    card = kept_card(self.parent, card)
-                save_weights(folder / FILENAME, card, product)
-            run.save_state(folder, self.learner.state() | {"history": history})
-            run.write_history(folder, history)
+                    card = artifacts.kept_card(self.parent, card)
+                save_weights(folder / FILENAME, card, model)
+            artifacts.save_state(folder, self.learner.state() | {"history": history})
+            artifacts.write_history(folder, history)
+
+
+def prepare_run(
+    settings: Settings,
+    names: Sequence[str],
+    init: str | None,
+    out: Path | None,
+    resume: bool,
+    device: str,
+) -> tuple[Training, Path]:
+    """From what a user asked for: a new run, a fine-tuning, or one to resume."""
+    if resume and not (out := out or newest(RUNS, artifacts.MARKER)):
+        raise IpdError(f"There is no run in {RUNS}/ to resume. Name one with --out.")
+    # With --resume, an --out that holds no run yet starts one, so a job script needs one command.
+    earlier = (
+        artifacts.read_run_info(out)
+        if resume and out and (out / artifacts.MARKER).is_file()
+        else None
+    )
+    inherited: Settings = {}
+    if earlier:
+        inherited = asdict(earlier.config)
+        names, init = names or earlier.datasets, init or earlier.init
+    parent = load_model(init, torch.device("cpu")) if init else None
+    if parent and not earlier:
+        preset = PRESETS[parent.card.training["preset"]]
+        inherited = asdict(replace(preset, network=parent.card.network)) | FINE_TUNING
+
+    config = make_config(inherited, settings)
+    if config.method != "ranks" and settings.keys() & {"scorer", "ranks", "isw", "ew"}:
+        raise UsageError("--scorer, --no-ranks, --no-isw and --no-ew go only with --method ranks.")
+    datasets = read_datasets(names)
+    training = Training(config, datasets, device, init=parent)
+    default = RUNS / f"{'+'.join(dataset.info.name for dataset in datasets)}-{config.method}"
+    if training.processes.is_main and not earlier:
+        out = new_folder(out, default)
+    folder = training.processes.broadcast(out or default)
+
+    photos, action = training.photos, "Training"
+    if earlier:
+        action = f"Resuming {folder}"
+    elif parent:
+        action = f"Fine-tuning {parent.name}"
+    log.info(
+        "%s on %s: preset %s, method %s, %.0f %% of the labels, seed %d.",
+        action,
+        " and ".join(dataset.info.title for dataset in datasets),
+        *(config.preset, config.method, 100 * config.labelled_ratio, config.seed),
+    )
+    log.info(
+        "%d labelled, %d unlabelled and %d validation photos, on %s.",
+        *map(len, (photos.labelled, photos.unlabelled, photos.val)),
+        training.processes.device,
+    )
+    if not photos.unlabelled and config.method != "supervised":
+        log.info("Without unlabelled photos, %s has nothing to add to the labels.", config.method)
+    return training, folder

@@ -6,9 +6,10 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from ipd_cli import Predictor
-from ipd_cli.cache import cache_folder
-from ipd_cli.drawing import GOLD
-from ipd_cli.videos import read_frames
+from ipd_cli.inference.prediction import Prediction
+from ipd_cli.media.video import read_frames
+from ipd_cli.render.draw import GOLD
+from ipd_cli.utils.cache import cache_folder
 from tests.helpers import (
     STREET,
     TWO_FACES,
@@ -100,13 +101,13 @@ def test_a_messy_folder_is_processed_to_the_end(ipd):
 
 
 def test_only_results_of_the_same_photo_model_and_options_are_reused(ipd, monkeypatch):
-    def counted(*arguments, original=Predictor.__call__):
+    def counted(*arguments, original=Prediction.of):
         ranked.append(1)
         return original(*arguments)
 
     ranked = []
     monkeypatch.setenv("IPD_CACHE_DIR", "cache")
-    monkeypatch.setattr(Predictor, "__call__", counted)
+    monkeypatch.setattr(Prediction, "of", counted)
     annotate = "annotate", shutil.copy(TWO_MEN, "a.jpg"), "--json"
     first, before = ipd(*annotate).json, shown_files("annotated")
     Path("annotated/a.jpg").unlink()

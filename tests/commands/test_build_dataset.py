@@ -9,7 +9,7 @@ from PIL import ExifTags
 
 from ipd_cli.boxes import iou
 from ipd_cli.dataset.store import read_dataset
-from ipd_cli.digests import digest_of
+from ipd_cli.media.hashing import sha256_of
 from tests.helpers import TWO_FACES, TWO_MEN, blotches, files_in, read_csv, save, write
 from tests.site import photo_page, redirect
 
@@ -107,7 +107,7 @@ def test_flags_override_the_local_recipe_which_overrides_the_packaged_one(ipd, o
     write("datasets.toml", "[demo]\nsynthetic = 12\nseed = 1")
     assert "synthetic faces" in ipd("build-dataset", "demo", "--seed", 2).out
     dataset = read_dataset(Path("datasets/demo"))
-    assert (len(dataset.records), dataset.about.seed) == (12, 2)
+    assert (len(dataset.records), dataset.info.seed) == (12, 2)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_a_crawl_list_with_labels(ipd, serve, two_people_everywhere):
 
 def test_a_build_that_is_killed_and_run_again_equals_one_left_alone(ipd, serve):
     def note_of(url):
-        return f"{digest_of(url)[:20]}.json"
+        return f"{sha256_of(url)[:20]}.json"
 
     site = serve({f"/{number}": photo_page(number, delay=0.05) for number in range(40)})
     rows = [

@@ -15,11 +15,11 @@ FAILURES = [
 ]
 CPU_AFTER_GPU = """
 import torch
-from ipd_cli.training.processes import Processes
+from ipd_cli.training.distributed import ProcessGroup
 torch.cuda.is_available, torch.cuda.set_device = lambda: True, lambda _: None
 torch.cuda.device_count, torch.cuda.get_device_name = lambda: 1, lambda *_: "mock"
 torch.accelerator.current_accelerator = lambda **_: torch.device("cuda")
-print(Processes("auto").device, Processes("cpu").device)
+print(ProcessGroup("auto").device, ProcessGroup("cpu").device)
 """
 
 

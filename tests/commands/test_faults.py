@@ -43,7 +43,7 @@ TIMED = {"history.csv", "state.pt"}
 @pytest.fixture(scope="module")
 def small(tmp_path_factory, private_cache):
     folder = tmp_path_factory.mktemp("faults") / "small"
-    return build_dataset("small", Recipe("faces", synthetic=12), folder).dataset
+    return build_dataset("small", Recipe("faces", synthetic=12), folder)
 
 
 @pytest.fixture
@@ -150,10 +150,11 @@ def test_out_never_destroys_a_users_files(name, ipd, work):
 
 def test_damaged_cache_entries_are_computed_again(ipd, work, monkeypatch):
     monkeypatch.setenv("IPD_CACHE_DIR", "cache")
-    commands = "eval --model bundled --end-to-end --json", "annotate shoot --json"
+    measure = "eval --model bundled --json"
+    commands = measure, f"{measure} --end-to-end", "annotate shoot --json"
     expected = [ipd(*command.split()).out for command in commands]
     entries = list(Path("cache").glob("*/*/*"))
-    assert {entry.parts[1] for entry in entries} == {"features", "detections", "results"}
+    assert {entry.parts[1] for entry in entries} >= {"features", "detections", "results"}
     for entry in entries:
         spoil(entry)
     assert [ipd(*command.split()).out for command in commands] == expected

@@ -1,7 +1,7 @@
 import numpy as np
 from PIL import Image
 
-from ipd_cli.drawing import GOLD
+from ipd_cli.render.draw import GOLD
 
 
 def test_counts_and_pictures(ipd, demo):

@@ -117,8 +117,8 @@ def test_a_dataset_that_was_copied_only_in_part_is_refused(ipd, own_copy):
     ],
 )
 def test_a_format_from_a_newer_release_is_refused(ipd, own_copy, file, command):
-    write(file, '{"format": 2}')
-    assert "newer release (format 2). Upgrade" in ipd(*command.split(), code=1).err
+    write(file, '{"format": 99}')
+    assert "newer release (format 99). Upgrade" in ipd(*command.split(), code=1).err
 
 
 def test_an_unfinished_run_is_called_so_until_it_is_finished(ipd, own_copy):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from ipd_cli import Predictor
+from ipd_cli.inference.prediction import Prediction
 from tests.helpers import QUICK_TOML, blotches, files_in, read_csv, save, write, write_video
 
 BUILD = "build-dataset", "set", "--images", "shoot", "--labels", "people.csv", "--people", "faces"
@@ -30,11 +30,11 @@ def images(outcome):
 
 
 def watch_ranking(monkeypatch, before_each):
-    def rank(*arguments, original=Predictor.__call__):
+    def rank(*arguments, original=Prediction.of):
         before_each()
         return original(*arguments)
 
-    monkeypatch.setattr(Predictor, "__call__", rank)
+    monkeypatch.setattr(Prediction, "of", rank)
 
 
 def stop_after(count, monkeypatch):

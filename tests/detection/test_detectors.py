@@ -3,10 +3,10 @@ from PIL import Image
 
 from ipd_cli import Predictor
 from ipd_cli.boxes import as_boxes, iou
-from ipd_cli.detection import find_people, load_detector
+from ipd_cli.detection import PeopleFinder, load_detector
 from ipd_cli.errors import IpdError
+from ipd_cli.media.image import as_photo, open_photo
 from ipd_cli.model.backbone import Backbone
-from ipd_cli.photos import open_photo, photo_from_image
 from tests.helpers import STREET, TWO_FACES, TWO_MEN
 
 WALKERS = as_boxes([[50, 398, 245, 902], [222, 405, 345, 858], [670, 390, 810, 877]])
@@ -24,9 +24,9 @@ def test_mtcnn_gives_boxes_in_the_original_of_any_photo_in_a_batch():
         Image.new("L", (1280, 720)),
         Image.new("RGBA", (5, 900)),
     )
-    small, large, blank, sliver = find_people(
-        load_detector("mtcnn", "faces"), list(map(photo_from_image, images))
-    )
+    found = PeopleFinder("mtcnn", "faces")(list(map(as_photo, images)))
+    small, large, blank, sliver = (people.boxes for people in found)
+    assert 1 >= found[0].confidences[0] >= found[0].confidences[1] > 0.8
     assert finds(TWO_FACES, small)
     assert finds(3 * TWO_FACES, large)
     assert len(blank) == len(sliver) == 0
@@ -36,7 +36,7 @@ def test_detr_finds_the_people_and_not_the_bus(offline):
     load_detector("hf:facebook/detr-resnet-50", "bodies")
     offline()
     detector = load_detector("hf:facebook/detr-resnet-50", "bodies")
-    (found,) = find_people(detector, [open_photo(STREET)])
+    found = detector([open_photo(STREET)])[0].boxes
     assert finds(WALKERS, found)
     assert (found[:, 2] - found[:, 0]).max() < 400
 
@@ -53,7 +53,7 @@ def test_other_names_are_refused(name, message):
     ("kind", "path", "expected"), [("faces", TWO_MEN, TWO_FACES), ("bodies", STREET, WALKERS)]
 )
 def test_the_bundled_detector_alone_and_inside_the_predictor(kind, path, expected, monkeypatch):
-    (alone,) = find_people(load_detector("bundled", kind), [open_photo(path)])
+    alone = load_detector("bundled", kind)([open_photo(path)])[0].boxes
     assert finds(expected, alone)
 
     passes, original = [], Backbone.__call__

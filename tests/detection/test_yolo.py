@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from ipd_cli.detection import find_people, load_detector
+from ipd_cli.detection import load_detector
 from ipd_cli.errors import IpdError
-from ipd_cli.photos import open_photo
+from ipd_cli.media.image import open_photo
 from tests.helpers import STREET, TWO_MEN, with_ultralytics, write
 
 # An untrained network that sees a car in every cell of one grid, and a person in those of another.
@@ -58,7 +58,7 @@ def test_people_are_found_from_any_path_and_thread(weights, only_a_local_proxy, 
     detector = load_detector(shutil.copy(weights, "O'Brien/yolov5s.pt"), "bodies")
     photos = [open_photo(path) for path in (STREET, TWO_MEN)] * 3
     with ThreadPoolExecutor(4) as threads:
-        found = list(threads.map(lambda photo: find_people(detector, [photo])[0], photos))
+        found = list(threads.map(lambda photo: detector([photo])[0].boxes, photos))
     assert [people.max(axis=0)[2:].tolist() for people in found] == [[810, 1080], [1280, 720]] * 3
     assert (found[0][:, 2] - found[0][:, 0]).min() > 300  # the cars are smaller
     assert "ultralytics" not in sys.modules

@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -6,7 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ipd_cli.errors import IpdError
-from ipd_cli.evaluation.metrics import average_precision, mean_average_precision, measure
+from ipd_cli.evaluation.metrics import (
+    average_precision,
+    mean_average_precision,
+    measure,
+    measure_subject,
+)
+from ipd_cli.model.calibration import Verdict
 
 
 @pytest.mark.parametrize("case", ["one_important", "several_important"])
@@ -65,3 +72,14 @@ def test_the_order_of_boxes_never_matters(people, random):
 def test_labels_are_not_taken_for_indices(labels):
     with pytest.raises(IpdError, match="flatnonzero"):
         measure([np.arange(len(photo), dtype=float) for photo in labels], labels)
+
+
+def test_by_hand():
+    verdicts = [Verdict(1, 1.0), Verdict(1, 0.6), Verdict(1, 0.6), Verdict(0, 0.1)]
+    metrics = measure_subject(verdicts, [True, True, False, False])
+    assert astuple(metrics) == pytest.approx((75, 3.5 / 4, (0.2 + 0.1) / 4))
+
+
+def test_it_needs_a_confidence_and_photos_of_both_sorts():
+    assert measure_subject([Verdict(1, None)] * 2, [True, False]) is None
+    assert measure_subject([Verdict(1, 0.9)] * 2, [True, True]) is None

@@ -26,7 +26,7 @@ def experiment(demo):
 
 def test_all_tables_and_figures_and_nothing_is_trained_twice(ipd, experiment):
     outcome = ipd(*experiment, "--seeds", 1, "--epochs", 1)
-    assert "14 of 14 runs are to do, which will take about" in outcome.err
+    assert "14 of 14 runs are to do." in outcome.err
     assert [len(read_csv(f"x/table-{number}.csv")) for number in (1, 2, 3, 4)] == [5, 5, 4, 9]
     assert Path("x/table-2.md").read_text() in outcome.out
     assert "synthetic" in outcome.out

@@ -1,19 +1,70 @@
+import tomllib
+from contextlib import nullcontext
+from unittest.mock import patch
+
+import pytest
+import timm
 import torch
 
-from ipd_cli.model.backbone import PREFIX, Backbone
-from ipd_cli.photos import open_photo
-from tests.helpers import SMALL_NETWORK, TWO_MEN
+from ipd_cli.errors import IpdError
+from ipd_cli.inference.predictor import Predictor
+from ipd_cli.media.image import open_photo
+from ipd_cli.model.backbone import Backbone, FeatureExtractor
+from ipd_cli.model.hub import timm_weights
+from ipd_cli.training.config import make_config
+from tests.helpers import QUICK_TOML, SMALL_NETWORK, TWO_MEN, write
 
 
-def test_attention_maps_are_those_that_timm_computes():
-    backbone = Backbone(SMALL_NETWORK, torch.device("cpu"))
-    backbone.dtype = torch.float32
-    layer, seen = backbone.vit.blocks[-1].attn, []
+def test_tokens_and_attention_maps_are_those_that_timm_computes():
+    vit = timm.create_model(SMALL_NETWORK.backbone, dynamic_img_size=True).eval()
+    vit.load_state_dict(timm_weights(SMALL_NETWORK.backbone, vit))
+    layer, seen = vit.blocks[-1].attn, []
     layer.fused_attn = False
     layer.attn_drop.register_forward_hook(lambda _, __, attention: seen.append(attention))
+    pixels = FeatureExtractor(SMALL_NETWORK, torch.device("cpu")).resize(open_photo(TWO_MEN))
+    pixels = torch.stack([pixels, pixels.flip(1)])
+    mean, std = (torch.tensor(vit.pretrained_cfg[key]) for key in ("mean", "std"))
+    with torch.no_grad():
+        images = ((pixels / 255 - mean) / std).permute(0, 3, 1, 2)
+        tokens, (halfway,) = vit.forward_intermediates(images, [5], norm=True)
+    attention = seen[0][:, :, :5, 5:].flatten(1, 2).mT * 60  # about 60 patches: 6 x 10 at 16:9
+    maps = tokens[:, 5:], halfway.flatten(2).mT, attention
+    expected = [tokens[:, 0], *(one.unflatten(1, (6, 10)) for one in maps)]
+    found = [part.float() for part in Backbone(SMALL_NETWORK)(pixels)]
+    torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
 
-    features = backbone(backbone.pixels(open_photo(TWO_MEN).image))
 
-    assert features.patches.shape == (6, 10, 384)  # about 60 patches, at 16:9
-    expected = seen[0][0, :, :PREFIX, PREFIX:].flatten(0, 1).T.view(6, 10, -1) * 60
-    torch.testing.assert_close(features.attention.float(), expected, atol=1e-3, rtol=1e-3)
+def test_maps_stay_on_the_device():
+    backbone = Backbone(SMALL_NETWORK).to("meta")
+    with patch("torch.autocast", lambda *_, **__: nullcontext()):  # which knows no such device
+        features = backbone(torch.empty(2, 28, 42, 3, dtype=torch.uint8, device="meta"))
+    assert {part.device.type for part in features} == {"meta"}
+
+
+def test_another_backbone_trains_and_its_model_names_it(ipd, demo):
+    name = "vit_base_patch14_reg4_dinov2.lvd142m"
+    config = write(
+        "b.toml", QUICK_TOML.replace("patches = 60", f'patches = 6, backbone = "{name}"')
+    )
+    ipd("train", "--dataset", demo.folder, "--config", config, "--method", "supervised")
+    predictor = Predictor("latest", detector="bundled")  # which reads a backbone of its own
+    network = predictor.model.card.network
+    assert (network.backbone, network.feature_recipe) == (name, 1)
+    assert predictor.model.network.encoder.scene[1].in_features == 768
+    assert len(predictor(TWO_MEN).people) == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ('backbone = "vit_smal.x"', "timm has no pretrained vit_smal.x"),
+        ('backbone = "resnet50.tv_in1k"', "should be a plain ViT"),
+        ('backbone = "hf-hub:a/b"', "network.backbone"),
+        ("attention_layers = 13", "at most 12"),
+        ("feature_recipe = 2", "network.feature_recipe"),
+        ('encoder = "crops"\nbackbone = "resnet18.a1_in1k"', "set crop_backbone"),
+    ],
+)
+def test_a_backbone_that_cannot_serve_is_refused(settings, message):
+    with pytest.raises(IpdError, match=message):
+        Backbone(make_config(tomllib.loads(f"[network]\n{settings}")).network)

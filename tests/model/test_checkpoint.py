@@ -7,8 +7,7 @@ import torch
 from safetensors.torch import save_file
 
 from ipd_cli.errors import IpdError
-from ipd_cli.model.checkpoint import BUNDLED, load_model
-from ipd_cli.model.weights import save_weights
+from ipd_cli.model.checkpoint import BUNDLED, load_model, save_weights
 from tests.helpers import spoil
 
 CPU = torch.device("cpu")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ipd_cli.model.backbone import FeatureMap
 from ipd_cli.model.batch import Batch, Picks
 from ipd_cli.model.network import Point, predict_logits
-from ipd_cli.model.pooled import pool_people
+from ipd_cli.model.pooled_encoder import pool_people
 from tests.helpers import SMALL_NETWORK, boxes_within
 
 SIZE = (200, 150)
@@ -55,7 +55,7 @@ def test_scores_do_not_depend_on_padding(network, boxes, gaps, random):
     mask = torch.tensor([mask])
     batch = Batch.of([sample(boxes)])
     rows = torch.tensor([[random.randrange(len(boxes)) for _ in mask[0]]])
-    spread = replace(batch, rows=rows.masked_scatter(mask, batch.rows), mask=mask)
+    spread = batch._replace(rows=rows.masked_scatter(mask, batch.rows), mask=mask)
     torch.testing.assert_close(network(spread)[mask], network(batch)[0], atol=1e-5, rtol=0)
 
 
@@ -71,3 +71,13 @@ def test_a_person_picked_twice_is_stored_once():
     picked = batch.pick(picks)
     assert picked.owners.tolist() == [0, 1]
     assert torch.equal(picked.people[picked.rows[picked.mask]], batch.people[[1, 1, 2]])
+
+
+def test_it_exports_for_any_number_of_people(network):
+    def batch(count):
+        return Batch.of([sample(np.array([[n, n, n + 30.0, n + 40] for n in range(count)]))])
+
+    people = torch.export.Dim("people", max=2000)
+    shapes = Batch([None], {0: people}, {0: people}, {1: people}, {1: people})
+    exported = torch.export.export(network.eval(), (batch(5),), dynamic_shapes=(shapes,)).module()
+    torch.testing.assert_close(exported(batch(40)), network(batch(40)))

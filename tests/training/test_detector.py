@@ -4,7 +4,7 @@ import torch
 
 from ipd_cli import Predictor
 from ipd_cli.boxes import iou
-from ipd_cli.model.box_head import cell_centres
+from ipd_cli.detection.box_head import cell_centres
 from ipd_cli.training.detector import detection_loss
 
 

@@ -12,7 +12,7 @@ from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.methods import most_probable_class, objective_for
 from ipd_cli.training.objective import (
-    Guess,
+    PseudoLabels,
     effectiveness_weight,
     importance_score_weights,
     labelled_loss,
@@ -42,7 +42,7 @@ def histogram(important):
 def guess_for(scores, **settings):
     batch = Batch.of([Sample(torch.zeros(1), torch.tensor(row)) for row in scores])
     objective = objective_for(TrainConfig(**settings))
-    return objective.guess(batch, lambda batch: batch.people[batch.rows])
+    return objective.pseudo_label(batch, lambda batch: batch.people[batch.rows])
 
 
 def test_ranks_gives_the_counts_of_figure_9b(authors_scores):
@@ -92,14 +92,16 @@ def test_labelled_losses_by_hand():
 
 
 def test_unlabelled_loss_by_hand():
-    guess = Guess(None, torch.tensor([[1.0, 0], [1, 0]]), torch.tensor([[0.6, 0.2], [0, 0]]))
-    loss = unlabelled_loss(torch.tensor([[LOG_3, 0], [5, 5]]), guess)
+    pseudo = PseudoLabels(
+        None, torch.tensor([[1.0, 0], [1, 0]]), torch.tensor([[0.6, 0.2], [0, 0]])
+    )
+    loss = unlabelled_loss(torch.tensor([[LOG_3, 0], [5, 5]]), pseudo)
     assert loss.item() == pytest.approx((0.6 * 0.25**2 + 0.2 * 0.5**2) / 2)
 
 
 def test_a_guess_is_weighted_by_isw_times_ew():
-    guess = guess_for([[0.0, 1.0]])
-    assert guess.weights[guess.batch.mask].tolist() == pytest.approx([0.7311, 0.2689], abs=1e-4)
+    pseudo = guess_for([[0.0, 1.0]])
+    assert pseudo.weights[pseudo.batch.mask].tolist() == pytest.approx([0.7311, 0.2689], abs=1e-4)
 
 
 @pytest.mark.parametrize("k", [0, 8])
@@ -132,16 +134,16 @@ def test_pseudo_label_gives_the_counts_of_figure_9b(authors_scores):
     ],
 )
 def test_each_method_by_hand(settings, targets, weights):
-    guess = guess_for([[0.25, 0.75]], **settings)
-    assert guess.targets[guess.batch.mask].tolist() == targets
-    assert guess.weights[guess.batch.mask].tolist() == pytest.approx(weights, abs=2e-4)
+    pseudo = guess_for([[0.25, 0.75]], **settings)
+    assert pseudo.targets[pseudo.batch.mask].tolist() == targets
+    assert pseudo.weights[pseudo.batch.mask].tolist() == pytest.approx(weights, abs=2e-4)
 
 
 def test_baselines_score_only_their_k_people_and_ranks_scores_everybody():
     def scored(**settings):
         seen = []
         batch = Batch.of([Sample(torch.zeros(1), torch.rand(20))])
-        objective_for(TrainConfig(k=8, **settings)).guess(
+        objective_for(TrainConfig(k=8, **settings)).pseudo_label(
             batch, lambda batch: seen.append(len(batch.people)) or batch.people[batch.rows]
         )
         return seen

@@ -9,13 +9,13 @@ import torch
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.evaluate import evaluate
 from ipd_cli.experiment.rows import ROWS
-from ipd_cli.folders import new_folder
 from ipd_cli.model.checkpoint import load_model
-from ipd_cli.training.data import divide
+from ipd_cli.training.artifacts import load_state
+from ipd_cli.training.data import split_for_training
 from ipd_cli.training.engine import Learner, step_losses
 from ipd_cli.training.methods import objective_for
-from ipd_cli.training.run import load_state
 from ipd_cli.training.train import Training
+from ipd_cli.utils.fs import new_folder
 from tests.helpers import QUICK, QUICK_PAPER, read_csv
 
 HALF = replace(QUICK, labelled_ratio=0.5)
@@ -47,7 +47,7 @@ def test_the_same_seed_gives_the_same_model_and_another_seed_another(demo):
 
 
 def test_only_the_labels_of_the_labelled_share_and_validation_matter(demo):
-    share = {record.name for record in divide([demo], 0.5, HALF.seed).labelled}
+    share = {record.name for record in split_for_training([demo], 0.5, HALF.seed).labelled}
     others = {record.name for record in demo.labelled("train") + demo.labelled("test")} - share
     original = model_bytes(HALF, demo)
     assert model_bytes(HALF, with_labels_inverted(demo, others)) == original

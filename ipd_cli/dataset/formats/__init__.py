@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ipd_cli.choices import Kind
-from ipd_cli.dataset.candidates import Label, Labels
 from ipd_cli.dataset.formats.coco import read_coco, write_coco
 from ipd_cli.dataset.formats.people_csv import read_people_csv
 from ipd_cli.dataset.formats.yolo import read_yolo, write_yolo
+from ipd_cli.dataset.labels import Label, Labels
 from ipd_cli.errors import IpdError
+from ipd_cli.types import Kind
 
 WRITERS = {"coco": write_coco, "yolo": write_yolo}
 

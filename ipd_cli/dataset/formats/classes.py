@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
 
-from ipd_cli.choices import Kind, Split
 from ipd_cli.errors import IpdError
+from ipd_cli.types import Kind, Split
 
 K = TypeVar("K")
 

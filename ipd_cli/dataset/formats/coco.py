@@ -11,9 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import FiniteFloat
 
-from ipd_cli.boxes import as_boxes, from_xywh, sides, to_xywh
-from ipd_cli.choices import Kind, Split
-from ipd_cli.dataset.candidates import Label, Labels, by_class, label_of
+from ipd_cli.boxes import as_boxes, convention_fault, from_xywh, to_xywh
 from ipd_cli.dataset.formats.classes import (
     CLASS_NAME,
     SPLIT_NAMES,
@@ -21,11 +19,13 @@ from ipd_cli.dataset.formats.classes import (
     means_important,
     people_classes,
 )
+from ipd_cli.dataset.labels import Label, Labels, by_class, label_of
 from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.files import copy_file, write_json
-from ipd_cli.schema import parse
-from ipd_cli.tables import as_flag, read_text
+from ipd_cli.types import Kind, Split
+from ipd_cli.utils.fs import copy_file, write_json
+from ipd_cli.utils.schema import parse
+from ipd_cli.utils.tables import as_flag, read_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,8 +158,11 @@ def _read_photos(
             skipped.append(Skipped(f"{path}, box {list(person.bbox)}", "it is a crowd", "box"))
         else:
             people[str(person.image_id)].append(person)
-    if not file.by_label_studio:
-        _check_box_convention(path, file.images, people)
+    pairs = [(person, image) for image in file.images for person in people.get(str(image.id), [])]
+    rects = as_boxes([person.bbox for person, _ in pairs])
+    sizes = [(image.width or np.inf, image.height or np.inf) for _, image in pairs]
+    if not file.by_label_studio and (fault := convention_fault(rects, sizes, xywh=True)):
+        raise IpdError(f"{path}, {pairs[fault[0]][1].file_name}: {fault[1]}.")
 
     photos = [
         (image.file_name, _label(file, image, people.pop(str(image.id), []), classes))
@@ -198,25 +201,6 @@ def _label(
     return label_of(name, boxes, flags, rest)
 
 
-def _check_box_convention(
-    path: Path, images: list[_Image], people: dict[str, list[_Annotation]]
-) -> None:
-    pairs = [(person, image) for image in images for person in people.get(str(image.id), [])]
-    if not pairs:
-        return
-    rects = as_boxes([person.bbox for person, _ in pairs])
-    if rects.max() < 2:
-        raise IpdError(f"{path}: the boxes look like fractions of the photo. COCO's are in pixels.")
-    edges = np.array([(image.width or 0, image.height or 0) for _, image in pairs]) * 1.01
-    fit_as_corners = (sides(rects) > 0).all() and (rects[:, 2:] <= edges).all()
-    overhanging = (from_xywh(rects)[:, 2:] > edges).any(axis=1)
-    if fit_as_corners and overhanging.mean() > 0.2:
-        raise IpdError(
-            f"{path}: the boxes of {pairs[overhanging.argmax()][1].file_name} leave the photo, as "
-            "if they were x1, y1, x2, y2. COCO's are left, top, width, height."
-        )
-
-
 def write_coco(dataset: Dataset, folder: Path) -> None:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
@@ -248,13 +232,13 @@ def write_coco(dataset: Dataset, folder: Path) -> None:
                     "attributes": attributes,
                 }
             )
-    about = dataset.about
+    info = dataset.info
     write_json(
         folder / "annotations.json",
         {
-            "info": {"description": f"{about.title}. {about.terms}".strip()},
+            "info": {"description": f"{info.title}. {info.terms}".strip()},
             "licenses": [],
-            "categories": [{"id": 1, "name": CLASS_NAME[about.people], "supercategory": ""}],
+            "categories": [{"id": 1, "name": CLASS_NAME[info.people], "supercategory": ""}],
             "images": images,
             "annotations": annotations,
         },

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ipd_cli.choices import Split
-from ipd_cli.dataset.candidates import Label, Labels
+from ipd_cli.dataset.labels import Label, Labels
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
+from ipd_cli.types import Split
 
 # Held-out parts come first, so that a photo listed twice is never trained on.
 PARTS: dict[str, Split] = {

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.io import loadmat
 
 from ipd_cli.boxes import as_boxes, from_cxcywh, from_xywh
-from ipd_cli.choices import Kind
-from ipd_cli.dataset.candidates import Label, Labels
+from ipd_cli.dataset.labels import Label, Labels
 from ipd_cli.dataset.store import SPLITS
 from ipd_cli.errors import IpdError
+from ipd_cli.types import Kind
 
 
 def read_ms(path: Path) -> tuple[Kind, Labels]:

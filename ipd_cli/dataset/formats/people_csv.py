@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ipd_cli.boxes import as_boxes, sides
-from ipd_cli.choices import Split
-from ipd_cli.dataset.candidates import Label, Labels, label_of
+from ipd_cli.boxes import CORNERS, as_boxes, convention_fault
 from ipd_cli.dataset.formats.classes import SPLIT_NAMES
-from ipd_cli.dataset.stamp import Stamp
-from ipd_cli.dataset.store import CORNERS, Skipped
+from ipd_cli.dataset.labels import Label, Labels, label_of
+from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.tables import CellError, Row, Table, read_table
+from ipd_cli.media.stamp import Stamp
+from ipd_cli.types import Split
+from ipd_cli.utils.tables import CellError, Row, Table, read_table
 
 POINT = ("x", "y")
 POSITIONS = *CORNERS, *POINT
@@ -67,8 +67,8 @@ def labels_from_table(table: Table, key: str) -> Labels:
     for row in nameless:
         if _may_be_a_lead(row, columns):  # their photo would seem to have none
             raise IpdError(f"{row.place}: a lead has no {key}. Write it in, or delete the row.")
-    if columns == CORNERS:
-        _check_box_convention(table.path, placed)
+    if columns == CORNERS and (fault := convention_fault(as_boxes([p.box for p in placed]))):
+        raise IpdError(f"{table.path}, line {placed[fault[0]].line}: {fault[1]}.")
     leads_only = columns != CORNERS or all(p.important and not p.stamp for p in placed)
     for name, rows in people.items():
         labels.photos.setdefault(name, _label(name, rows, leads_only, columns == POINT))
@@ -121,19 +121,6 @@ def _may_be_a_lead(row: Row, columns: tuple[str, ...]) -> bool:
         return bool(_person(row, columns).important)
     except CellError:  # such as a row of totals
         return row.word("important") == "1"
-
-
-def _check_box_convention(path: Path, people: list[_Person]) -> None:
-    """Other conventions give plausible boxes in some rows, so the file is judged as a whole."""
-    boxes = as_boxes([person.box for person in people])
-    if len(boxes) and boxes.max() < 2:
-        raise IpdError(f"{path}: the boxes look like fractions of the photo. Give them in pixels.")
-    backwards = (sides(boxes) < 0).any(axis=1)
-    if backwards.sum() > len(boxes) / 5:
-        raise IpdError(
-            f"{path}, line {people[backwards.argmax()].line}: the box ends before it starts, as "
-            "if it were x, y, width, height. Give the corners: x2 = x + width, y2 = y + height."
-        )
 
 
 def _label(name: str, rows: list[_Person], leads_only: bool, points: bool) -> Label | Skipped:

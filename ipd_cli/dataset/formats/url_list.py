@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ipd_cli.dataset.candidates import Labels
 from ipd_cli.dataset.formats.people_csv import POSITIONS, labels_from_table
+from ipd_cli.dataset.labels import Labels
 from ipd_cli.errors import IpdError
-from ipd_cli.tables import MissingHeaderError, Row, Table, read_table, read_text
+from ipd_cli.utils.tables import MissingHeaderError, Row, Table, read_table, read_text
 
 
 def read_url_list(path: Path) -> Labels:
@@ -44,13 +44,14 @@ def _json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _parquet_rows(path: Path) -> list[dict[str, Any]]:
-    import polars
+    import pandas as pd
 
-    try:
-        with path.open("rb") as file:
-            return polars.read_parquet(file).to_dicts()
-    except polars.exceptions.PolarsError as error:
-        raise IpdError(f"{path} is not a Parquet file, or is damaged.") from error
+    with path.open("rb") as file:
+        try:
+            table = pd.read_parquet(file, dtype_backend="pyarrow")
+        except (ValueError, OSError) as error:
+            raise IpdError(f"{path} is not a Parquet file, or is damaged.") from error
+    return table.rename(columns=str).to_dict("records")
 
 
 def _as_table(path: Path, objects: dict[int, dict[str, Any]]) -> Table:

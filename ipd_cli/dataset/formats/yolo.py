@@ -8,8 +8,6 @@ import numpy as np
 import yaml
 
 from ipd_cli.boxes import as_boxes, from_cxcywh, rescale, to_cxcywh
-from ipd_cli.choices import Kind
-from ipd_cli.dataset.candidates import Label, Labels, by_class, label_of
 from ipd_cli.dataset.formats.classes import CLASS_NAME, SPLIT_NAMES, before_upload, people_classes
 from ipd_cli.dataset.formats.yolo_index import (
     YoloIndex,
@@ -18,9 +16,11 @@ from ipd_cli.dataset.formats.yolo_index import (
     read_index,
     read_lines,
 )
+from ipd_cli.dataset.labels import Label, Labels, by_class, label_of
 from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.files import copy_file, numbered
+from ipd_cli.types import Kind
+from ipd_cli.utils.fs import copy_file, numbered_names
 
 # Without an important person, a photo would read as "nobody stands out". So unlabelled photos are
 # a part of their own, which other tools ignore.
@@ -81,8 +81,8 @@ def _photos_by_part(path: Path, index: YoloIndex, skipped: list[Skipped]) -> dic
 
 def _photo_names(photos: list[Path], root: Path, labels: Labels) -> dict[Path, str]:
     """Under the export's folder of photos, which this notes in `labels` if it has any."""
-    images = Path(os.path.abspath(root / "images"))  # noqa: PTH100
-    places = {photo: Path(os.path.abspath(photo)) for photo in photos}  # noqa: PTH100
+    images = Path(os.path.abspath(root / "images"))
+    places = {photo: Path(os.path.abspath(photo)) for photo in photos}
     in_images = all(place.is_relative_to(images) for place in places.values())
     folder, names = images if in_images else images.parent, {}
     by_label_studio = (root / "notes.json").is_file()
@@ -130,7 +130,7 @@ def write_yolo(dataset: Dataset, folder: Path) -> None:
         part = UNLABELLED if record.important is None else record.split
         parts[part] = f"images/{part}"
         # a.jpg and a.png would share a label file, so the second is renamed.
-        free = numbered(folder / parts[part] / record.name, is_file=True)
+        free = numbered_names(folder / parts[part] / record.name, is_file=True)
         photo = next(name for name in free if not label_file(name).exists())
         copy_file(record.path, photo)
         boxes = to_cxcywh(rescale(record.boxes, record.size, (1, 1)))
@@ -142,5 +142,5 @@ def write_yolo(dataset: Dataset, folder: Path) -> None:
                 for index, box in enumerate(boxes)
             )
         )
-    names = {0: CLASS_NAME[dataset.about.people], 1: "important"}
+    names = {0: CLASS_NAME[dataset.info.people], 1: "important"}
     (folder / "data.yaml").write_text(yaml.safe_dump({**parts, "names": names}, sort_keys=False))

@@ -13,10 +13,9 @@ from typing import Any
 import yaml
 
 from ipd_cli.errors import IpdError
-from ipd_cli.listing import files_under
-from ipd_cli.photos import is_photo
-from ipd_cli.schema import parse
-from ipd_cli.tables import read_text
+from ipd_cli.media.discovery import files_under, is_photo
+from ipd_cli.utils.schema import parse
+from ipd_cli.utils.tables import read_text
 
 NOT_PARTS = {"path", "names", "download", "backup", "masks_dir"}
 NOT_LABELS = {"classes.txt", "README.txt", "README.dataset.txt", "README.roboflow.txt"}
@@ -123,7 +122,7 @@ def label_files(folder: Path) -> list[Path]:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    return list(files_under(folder)) if os.path.isdir(folder) else []  # noqa: PTH112 (any name)
+    return list(files_under(folder)) if os.path.isdir(folder) else []
 
 
 def _swap(path: Path, old: str, new: str) -> Path:

@@ -8,15 +8,14 @@ from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ipd_cli.dataset.candidates import Candidate, Label, Labels
+from ipd_cli.dataset.labels import Candidate, Label, Labels
 from ipd_cli.dataset.recipes import Crawl
 from ipd_cli.dataset.sources.web import Client, FetchError
 from ipd_cli.dataset.store import Skipped
-from ipd_cli.digests import digest_of
-from ipd_cli.files import write_file, write_json
-from ipd_cli.folders import output_folder
-from ipd_cli.photos import suffix_for
-from ipd_cli.progress import track
+from ipd_cli.media.hashing import sha256_of
+from ipd_cli.media.image import suffix_for
+from ipd_cli.utils.fs import atomic_write, output_folder, write_json
+from ipd_cli.utils.progress import track
 
 OK = "ok"
 
@@ -71,7 +70,7 @@ def _taking_turns(urls: Sequence[str]) -> list[str]:
 
 def _download(client: Client, url: str, store: Path) -> Download:
     """Photos and final failures are noted on disk, so that no build asks for them again."""
-    key = digest_of(url)[:20]
+    key = sha256_of(url)[:20]
     note = store / f"{key}.json"
     with suppress(FileNotFoundError, ValueError, TypeError):
         download = Download(**json.loads(note.read_bytes()))
@@ -82,7 +81,7 @@ def _download(client: Client, url: str, store: Path) -> Download:
         if not (suffix := suffix_for(reply.body)):
             raise FetchError("not a photo", final=True)
         download = Download(OK, key + suffix, reply.url)
-        write_file(store / download.file, reply.body)
+        atomic_write(store / download.file, reply.body)
     except FetchError as error:
         download = Download(error.status)
         if not error.final:

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from ipd_cli.dataset.candidates import Candidate
+from ipd_cli.dataset.labels import Candidate
 from ipd_cli.errors import IpdError
-from ipd_cli.listing import files_under, without_own_pictures
-from ipd_cli.photos import is_photo
+from ipd_cli.media.discovery import files_under, is_photo, without_own_pictures
 
 
 def from_folder(folder: Path) -> list[Candidate]:

@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ipd_cli.boxes import as_boxes
-from ipd_cli.dataset.candidates import Candidate, Label
-from ipd_cli.photos import as_jpeg
+from ipd_cli.dataset.labels import Candidate, Label
+from ipd_cli.media.image import as_jpeg
 
 WIDTH, HEIGHT = 640, 360
 SLOTS = 8

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ipd_cli.dataset.candidates import Candidate
+from ipd_cli.dataset.labels import Candidate
 from ipd_cli.dataset.store import Skipped
-from ipd_cli.digests import digest_of, file_digest
 from ipd_cli.errors import IpdError, PhotoError
-from ipd_cli.folders import filling, output_folder
-from ipd_cli.listing import files_under, without_own_pictures
-from ipd_cli.photos import as_jpeg
-from ipd_cli.progress import track
-from ipd_cli.videos import Frame, is_video, read_frames
+from ipd_cli.media.discovery import files_under, is_video, without_own_pictures
+from ipd_cli.media.hashing import sha256_file, sha256_of
+from ipd_cli.media.image import as_jpeg
+from ipd_cli.media.video import Frame, read_frames
+from ipd_cli.utils.fs import output_folder, staged_dir
+from ipd_cli.utils.progress import track
 
 # A frame is new when this share of its pixels has changed by this much. Counting pixels notices
 # small players before a fixed camera, whom a perceptual hash or a mean difference would miss.
@@ -29,10 +29,10 @@ def from_videos(source: Path, every: float, store: Path) -> Iterator[Candidate |
         raise IpdError(f"{source} holds no videos.")
     for video in track(without_own_pictures(videos), "Sampling videos"):
         name = video.name if video == source else video.relative_to(source).as_posix()
-        folder = output_folder(store) / digest_of(file_digest(video), every, VERSION)[:20]
+        folder = output_folder(store) / sha256_of(sha256_file(video), every, VERSION)[:20]
         try:
             if not folder.exists():
-                with filling(folder) as partial:
+                with staged_dir(folder) as partial:
                     for frame in _distinct(read_frames(video, every)):
                         (partial / f"{frame.time:010.3f}.jpg").write_bytes(as_jpeg(frame.image, 95))
         except PhotoError as error:

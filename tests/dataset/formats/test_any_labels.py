@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from ipd_cli.dataset.formats import WRITERS, read_labels
 from ipd_cli.dataset.formats.url_list import read_url_list
-from ipd_cli.dataset.placing import upright_boxes
+from ipd_cli.dataset.labels import upright_boxes
 from tests.helpers import boxes_within
 
 SIZE = 4000, 3000

@@ -15,7 +15,7 @@ from tests.helpers import blotches, save, with_ultralytics, write
 
 def contents(dataset):
     return {
-        r.digest: (r.boxes.tolist(), r.important is not None, r.targets, r.split)
+        r.sha256: (r.boxes.tolist(), r.important is not None, r.targets, r.split)
         for r in dataset.records
     }
 
@@ -128,7 +128,7 @@ def test_a_file_of_important_people_alone_leaves_the_others_to_the_detector():
 
 
 def test_coco_boxes_that_are_corners_are_caught():
-    with pytest.raises(IpdError, match="as if they were x1, y1, x2, y2"):
+    with pytest.raises(IpdError, match="as if it were x1, y1, x2, y2"):
         read_labels(coco_file([{"bbox": [10, 20, 30, 40]}, {"bbox": [70, 20, 99, 60]}]), "bodies")
 
 

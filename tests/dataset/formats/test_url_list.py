@@ -1,6 +1,6 @@
 from pathlib import Path
 
-import polars
+import pandas as pd
 import pytest
 
 from ipd_cli.dataset.formats.url_list import read_url_list
@@ -27,7 +27,7 @@ def test_lists_as_people_bring_them(name, text):
 
 def test_parquet_with_labels():
     columns = {"url": [A, B], "x": [0.5, None], "y": [0.25, None], "important": [1, 0]}
-    polars.DataFrame(columns).write_parquet("urls.parquet")
+    pd.DataFrame(columns).to_parquet("urls.parquet")
     photos = read_url_list(Path("urls.parquet")).photos
     assert [label.boxes.tolist() for label in photos.values()] == [[[0.5, 0.25, 0.5, 0.25]], []]
 

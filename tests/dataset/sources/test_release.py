@@ -13,7 +13,7 @@ from scipy.io import savemat
 from ipd_cli.dataset.formats.ems import load_pickled_npy
 from ipd_cli.dataset.store import read_dataset
 from ipd_cli.errors import IpdError
-from ipd_cli.photos import open_photo
+from ipd_cli.media.image import open_photo
 from tests.helpers import blotches, bright_box, find_bright, read_csv, save
 
 LEAD, OTHER = [16, 8, 48, 40], [60, 50, 80, 80]
@@ -105,7 +105,7 @@ def test_extended_sets_keep_their_boxes_labels_and_splits(
         "7.jpg": ("test", [1]),
     }
     assert dataset.unlabelled()[0].boxes.tolist() == [OTHER, LEAD]
-    assert dataset.about.edition == "official"
+    assert dataset.info.edition == "official"
     assert "counts differ from the paper's" in outcome.err
 
 

@@ -1,0 +1,99 @@
+"""A user's own boxes, from a file that may cover more photos than are being annotated."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from ipd_cli.boxes import Boxes, areas
+from ipd_cli.dataset.filenames import match_names
+from ipd_cli.dataset.formats import read_labels
+from ipd_cli.dataset.labels import Label, apply_marks, check_photo, upright_boxes
+from ipd_cli.dataset.store import Skipped
+from ipd_cli.errors import IpdError, PhotoError
+from ipd_cli.inference.prediction import Person, Prediction
+from ipd_cli.media.discovery import Input, is_video
+from ipd_cli.media.hashing import sha256_of
+from ipd_cli.media.image import Photo
+from ipd_cli.types import Kind
+
+EXAMPLES = 5  # of rows that cannot be read
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class GivenLabel:
+    """The model supplies only what it lacks: the people, the leads, or both."""
+
+    label: Label
+    fault: str = ""  # why its photo cannot be annotated
+
+    def identity(self) -> str:
+        parts = (getattr(self.label, one.name) for one in fields(Label))
+        return sha256_of(
+            self.fault, *(p.tolist() if isinstance(p, np.ndarray) else p for p in parts)
+        )
+
+    def check(self, photo: Photo, sha256: str) -> None:
+        if self.fault:
+            raise PhotoError("The photo", self.fault)
+        check_photo(self.label, sha256, photo)
+        self.people(photo)  # which refuses boxes that were measured on another shape
+
+    def people(self, photo: Photo) -> Boxes | None:
+        boxes = upright_boxes(self.label, photo.size, photo.orientation)
+        return None if self.label.leads_only else boxes
+
+    def correct(self, prediction: Prediction, photo: Photo) -> Prediction:
+        label, marks = self.label, upright_boxes(self.label, photo.size, photo.orientation)
+        if marks is None or label.important is None:
+            return prediction
+        if not label.leads_only:
+            return prediction.with_leads(label.important[[p.index for p in prediction.people]])
+        boxes, important = apply_marks(marks, prediction.boxes, photo.size, prediction.kind)
+        drawn = range(len(prediction.people), len(boxes))
+        added = [Person(tuple(boxes[index].tolist()), 1, True, index) for index in drawn]
+        return replace(prediction, people=(*prediction.people, *added)).with_leads(important)
+
+
+def given_labels(
+    path: Path, kind: Kind, inputs: Sequence[Input], keep_leads: bool = False
+) -> dict[str, GivenLabel]:
+    """By the inputs' names. A name that fits a photo's real path beats one that only ends alike."""
+    file, photos = read_labels(path, kind), [one for one in inputs if not is_video(one.path)]
+    full_paths = {Path(os.path.realpath(one.path)).as_posix(): one.name for one in photos}
+    # A path from another machine must agree on the folder too, since cameras reuse file names.
+    endings = {"/".join(full.split("/")[-2:]): name for full, name in full_paths.items()}
+    matches, _ = match_names(file.photos, [one.name for one in photos], full_paths, endings)
+
+    given = {}
+    for name, match in matches.items():
+        label = file.photos[match] if isinstance(match, str) else match
+        if isinstance(label, Skipped):
+            given[name] = GivenLabel(Label(), label.reason)
+        elif keep_leads and label.important is not None:
+            given[name] = GivenLabel(label)
+        elif label.boxes is not None and areas(label.boxes).any():
+            given[name] = GivenLabel(replace(label, important=None, leads_only=False))
+    if not given:
+        raise IpdError(f"{path} has x1, y1, x2, y2 boxes for none of these photos.")
+
+    used = {matches[name] for name in given}
+    readable = [one for key, one in file.photos.items() if key in used and isinstance(one, Label)]
+    has_leads = any(label.important is not None for label in readable)
+    if keep_leads and readable and not has_leads:
+        raise IpdError(f"{path} marks no leads in these photos, so --keep-leads has none to keep.")
+    if unused := [written for written in file.photos if written not in used]:
+        log.warning(
+            "Not using %d of the %d photos in %s, such as %s: they are not here or have no boxes.",
+            *(len(unused), len(file.photos), path, unused[0]),
+        )
+    for row in file.skipped_rows[:EXAMPLES]:
+        log.warning("Not using %s: %s.", row.item, row.reason)
+    if has_leads and not keep_leads:
+        log.info("The model chooses the leads. To keep those of %s, add --keep-leads.", path)
+    return given

@@ -1,0 +1,158 @@
+"""Read, predict, write. Photos and the frames of videos take the same way, in order."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+from ipd_cli.boxes import Boxes
+from ipd_cli.errors import PhotoError
+from ipd_cli.inference.prediction import Prediction
+from ipd_cli.inference.predictor import Predictor
+from ipd_cli.media.discovery import Input, is_video
+from ipd_cli.media.hashing import sha256_file, sha256_of
+from ipd_cli.media.image import Photo, as_photo, open_photo
+from ipd_cli.media.video import read_frames
+from ipd_cli.utils.cache import Cache
+from ipd_cli.utils.parallel import Lazy, batched, prefetch_map
+from ipd_cli.utils.progress import track
+
+if TYPE_CHECKING:
+    from ipd_cli.annotation.labels import GivenLabel
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of a photo, or of a frame of a video. Each stage fills in some more, unless it has failed."""
+
+    input: Input
+    photo: Lazy[Photo]  # never decoded if everything is reused
+    time: float | None = None  # of a frame
+    sha256: str = ""  # of the input's file
+    key: str = ""  # stands for that, the model, and all else that changes the prediction
+    prediction: Prediction | None = None
+    reused: bool = False
+    files: dict[str, Path] = field(default_factory=dict)  # picture, crop and preview
+    renamed: bool = False  # since a different file had the name of its picture or crop
+    error: str = ""
+
+    @classmethod
+    def of(cls, source: Input, error: str = "") -> Self:
+        return cls(source, Lazy(partial(open_photo, source.path)), error=error)
+
+    def as_dict(self) -> dict[str, Any]:
+        answer = self.prediction.as_dict() if self.prediction else {"error": self.error}
+        time = {} if self.time is None else {"time": self.time}
+        return {"image": str(self.input.path), **time, **answer}
+
+
+class Writer(Protocol):
+    def __call__(self, results: Iterable[Result]) -> Iterator[Result]:
+        """Write an output, and pass each result on: as it is, with more `files`, or as failed."""
+
+
+def attempt(stage: Callable[[Result], Result], result: Result) -> Result:
+    try:
+        return result if result.error else stage(result)
+    except PhotoError as error:
+        return Result.of(result.input, error.reason)
+
+
+class ResultCache:
+    def __init__(self) -> None:
+        self._cache = Cache("results")
+
+    def get(self, key: str) -> Prediction | None:
+        stored = self._cache.get(key)
+        return Prediction.from_dict(json.loads(stored)) if stored else None
+
+    def put(self, key: str, prediction: Prediction) -> None:
+        self._cache.put(key, json.dumps(prediction.as_dict()).encode())
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    predictor: Predictor
+    writers: Sequence[Writer]
+    labels: Mapping[str, GivenLabel]  # by the inputs' names
+    every: float  # seconds between a video's ranked frames
+    cache: ResultCache = field(default_factory=ResultCache)
+
+    def __call__(self, inputs: Sequence[Input]) -> Iterator[Result]:
+        blanks = chain.from_iterable(map(self._photo_or_frames, track(inputs, "Annotating")))
+        batches = batched(
+            prefetch_map(partial(attempt, self._read), blanks), self.predictor.batch_size
+        )
+        results: Iterator[Result] = chain.from_iterable(map(self._predict, batches))
+        for writer in self.writers:
+            results = writer(results)
+        return results
+
+    def _photo_or_frames(self, source: Input) -> Iterator[Result]:
+        try:
+            yield from self._frames(source) if is_video(source.path) else [Result.of(source)]
+        except PhotoError as error:
+            yield Result.of(source, error.reason)
+
+    def _frames(self, video: Input) -> Iterator[Result]:
+        """Their times are cached, so that a video whose frames all have results is not decoded."""
+        blank = replace(Result.of(video), sha256=_sha256(video.path))
+        known, key = Cache("frame-times"), sha256_of(blank.sha256, self.every)
+        frames = [self._recall(replace(blank, time=t)) for t in json.loads(known.get(key) or "[]")]
+        if frames and all(frame.reused for frame in frames):
+            yield from frames
+            return
+        times = []
+        for frame in read_frames(video.path, self.every):
+            times.append(round(frame.time, 3))
+            yield replace(blank, time=times[-1], photo=Lazy(partial(as_photo, frame.image)))
+        known.put(key, json.dumps(times).encode())
+
+    def _recall(self, result: Result) -> Result:
+        label = self.labels.get(result.input.name)
+        sha256 = result.sha256 or _sha256(result.input.path)
+        key = sha256_of(sha256, result.time, self.predictor.identity, label and label.identity())
+        prediction = self.cache.get(key)
+        return replace(
+            result, sha256=sha256, key=key, prediction=prediction, reused=bool(prediction)
+        )
+
+    def _read(self, result: Result) -> Result:
+        result = result if result.reused else self._recall(result)
+        if not result.reused:
+            photo = result.photo.get()
+            if label := self.labels.get(result.input.name):
+                label.check(photo, result.sha256)
+        return result
+
+    def _predict(self, batch: list[Result]) -> Iterator[Result]:
+        new = [result for result in batch if not (result.error or result.reused)]
+        answers = self.predictor.predict([r.photo.get() for r in new], map(self._boxes, new))
+        for result in batch:
+            if not (result.error or result.reused):
+                result = attempt(partial(self._finish, next(answers)), result)
+            yield result
+
+    def _boxes(self, result: Result) -> Boxes | None:
+        label = self.labels.get(result.input.name)
+        return label.people(result.photo.get()) if label else None
+
+    def _finish(self, answer: Prediction | PhotoError, result: Result) -> Result:
+        if isinstance(answer, PhotoError):
+            raise answer
+        if label := self.labels.get(result.input.name):
+            answer = label.correct(answer, result.photo.get())
+        self.cache.put(result.key, answer)
+        return replace(result, prediction=answer)
+
+
+def _sha256(path: Path) -> str:
+    try:
+        return sha256_file(path)
+    except OSError as error:
+        raise PhotoError(path, str(error.strerror).lower()) from error

@@ -1,0 +1,153 @@
+"""The Python API, which `annotate` and `eval --end-to-end` use too: find people and rank them."""
+
+import io
+import operator
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
+from functools import cached_property, partial
+from itertools import repeat, starmap
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from ipd_cli import __version__
+from ipd_cli.boxes import MAX_PEOPLE, Boxes, areas, as_boxes, clip, convention_fault
+from ipd_cli.detection import PeopleFinder
+from ipd_cli.errors import PhotoError, UsageError, device_errors
+from ipd_cli.inference.prediction import Prediction
+from ipd_cli.inference.preprocess import Preprocessor
+from ipd_cli.media.hashing import sha256_file, sha256_of
+from ipd_cli.media.image import WORKING_SIDE, Photo, PhotoLike, as_photo, shrink
+from ipd_cli.model.checkpoint import Model, load_model
+from ipd_cli.model.network import predict_logits
+from ipd_cli.render.crop import crop_box
+from ipd_cli.render.draw import draw_prediction
+from ipd_cli.types import Kind
+from ipd_cli.utils.device import choose_device, default_batch_size
+from ipd_cli.utils.parallel import batched, prefetch_map
+
+SCREEN_SIDE = 2048
+
+
+class _Query(NamedTuple):
+    photo: Photo
+    boxes: Boxes | None  # None leaves them to the detector
+
+
+class Predictor:
+    """A model and its detector, loaded once. `people` and `detector` follow the model.
+
+    Threads may share one. A pickle holds the model; the backbone and detector are loaded again.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | Model = "bundled",
+        *,
+        people: Kind | None = None,
+        detector: str | None = None,
+        device: str = "auto",
+        batch_size: int | None = None,
+    ) -> None:
+        if people not in (None, *get_args(Kind)):
+            raise UsageError(f"people should be faces or bodies, not {people!r}.")
+        if batch_size is not None and batch_size < 1:
+            raise UsageError(f"batch_size should be at least 1, not {batch_size}.")
+        self.device = choose_device(device)
+        self.batch_size = batch_size or default_batch_size(self.device)
+        self.model = model if isinstance(model, Model) else load_model(model, self.device)
+        self.kind: Kind = people or self.model.card.default_kinds[0]
+        self.calibration = self.model.calibration(self.kind)
+        self.detector = detector or self.model.card.detector(self.kind)
+        self._preprocess = Preprocessor(self.model.card.network, self.device)
+        self._find = PeopleFinder(self.detector, self.kind, device, self._preprocess.extractor)
+
+    def __call__(self, photo: PhotoLike, boxes: ArrayLike | None = None) -> Prediction:
+        """Rank the people in `boxes`, or else those whom the detector finds."""
+        return self._predict_batch([_query(photo, boxes)])[0]
+
+    def predict(
+        self, photos: Iterable[PhotoLike], boxes: Iterable[ArrayLike | None] | None = None
+    ) -> Iterator[Prediction | PhotoError]:
+        """An answer for each photo, in order, as they come. `boxes` has an entry for each."""
+        if not isinstance(photos, Iterable) or isinstance(photos, str | bytes | io.IOBase):
+            raise UsageError("predict takes many photos. For one, call the predictor itself.")
+        pairs = zip(photos, repeat(None) if boxes is None else boxes, strict=boxes is not None)
+        queries = prefetch_map(operator.call, starmap(_deferred, pairs))
+        for batch in batched(queries, self.batch_size):
+            predictions = iter(self._predict_batch([q for q in batch if isinstance(q, _Query)]))
+            for query in batch:
+                yield query if isinstance(query, PhotoError) else next(predictions)
+
+    @device_errors()
+    def _predict_batch(self, queries: Sequence[_Query]) -> list[Prediction]:
+        found = iter(self._find([photo for photo, boxes in queries if boxes is None]))
+        people = [(photo, next(found).boxes if b is None else b) for photo, b in queries]
+        samples = self._preprocess([(photo, b) for photo, b in people if len(b)], self.kind)
+        ranked, predictions = predict_logits(self.model.network, samples), []
+        for photo, boxes in people:
+            logits = next(ranked) if len(boxes) else np.empty(0)
+            verdict = self.calibration.verdict(logits)
+            predictions.append(Prediction.of(photo.size, self.kind, boxes, logits, verdict))
+        return predictions
+
+    @staticmethod
+    def draw(photo: PhotoLike, prediction: Prediction, long_side: int = SCREEN_SIDE) -> Image.Image:
+        """The photo with its people marked, no larger than `long_side`."""
+        image = as_photo(photo, WORKING_SIDE if long_side <= SCREEN_SIDE else long_side).image
+        return draw_prediction(shrink(image, long_side), prediction)
+
+    @staticmethod
+    def crop(photo: PhotoLike, prediction: Prediction, ratio: float = 1) -> Image.Image:
+        """A full-resolution crop on the lead or the pair, `ratio` times as wide as it is high."""
+        if not (isinstance(ratio, int | float | np.number) and 0.01 <= ratio <= 100):
+            raise UsageError(f"ratio should be a number such as 4 / 5, not {ratio!r}.")
+        image = as_photo(photo, at_least=None).image
+        if image.size != prediction.size:
+            raise PhotoError("The photo", "it has another size than the prediction was made for")
+        return image.crop(crop_box(prediction, ratio))
+
+    @cached_property
+    def identity(self) -> str:
+        """Predictors with the same identity give the same answers."""
+        model = sha256_file(self.model.path)
+        return sha256_of(__version__, model, self._find.identity, self.device.type)
+
+
+def _deferred(photo: PhotoLike, boxes: ArrayLike | None) -> Callable[[], _Query | PhotoError]:
+    """Leaves paths and bytes to a thread. A stream may go on to close a file or refill an array."""
+
+    def query(source: PhotoLike, boxes: ArrayLike | None) -> _Query | PhotoError:
+        try:
+            return _query(source, boxes)
+        except PhotoError as error:
+            return error
+
+    if isinstance(photo, str | os.PathLike | bytes):
+        return partial(query, photo, deepcopy(boxes))
+    done = query(photo, boxes)
+    return lambda: done
+
+
+def _query(source: PhotoLike, values: ArrayLike | None) -> _Query:
+    photo = as_photo(source)
+    if values is None:
+        return _Query(photo, None)
+    try:
+        boxes = np.array(values, dtype=np.float64)
+    except (ValueError, TypeError):
+        boxes = np.array([np.nan])  # refused below
+    if not boxes.size:
+        return _Query(photo, as_boxes([]))
+    if boxes.shape[1:] != (4,) or len(boxes) > MAX_PEOPLE or not np.isfinite(boxes).all():
+        raise PhotoError("The boxes", f"they should be at most {MAX_PEOPLE} rows of x1, y1, x2, y2")
+    if fault := convention_fault(boxes, photo.size):
+        raise PhotoError("The boxes", fault[1])
+    if empty := boxes[areas(clip(boxes, photo.size)) == 0].tolist():
+        where = "the photo of {} x {} pixels".format(*photo.size)
+        raise PhotoError("The boxes", f"{empty[0]}, as x1, y1, x2, y2, is empty or outside {where}")
+    return _Query(photo, boxes)

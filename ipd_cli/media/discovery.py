@@ -1,0 +1,192 @@
+"""From the paths that a user names to the photos and videos meant, and none that ipd made."""
+
+import glob
+import json
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import takewhile
+from pathlib import Path, PurePath
+
+from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.utils.fs import OUTPUT_MARK, OWN
+
+PHOTO_SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)")
+VIDEO_SUFFIXES = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp)")
+MANIFEST = f"{OWN}pictures"  # lists the pictures in an output folder, which may hold originals too
+_OWN_OUTPUT = (
+    {OUTPUT_MARK},
+    {"dataset.json", "skipped.csv"},
+    {"config.json", "history.csv", "photos.csv"},
+    {"people-per-photo.png", "contact-sheet.jpg"},
+    {"metrics.json", "cmc.png"},
+    {"experiment.json", "runs"},
+)
+# Thumbnails, snapshots and deleted files of macOS, Windows, Synology, QNAP, NetApp and photo tools.
+SYSTEM_FOLDER = re.compile(
+    r"__MACOSX|Network Trash Folder|\$RECYCLE\.BIN|RECYCLER|System Volume Information"
+    r"|@eaDir|#recycle|#snapshot|@Recycle|@Recently-Snapshot|@__thumb|~snapshot"
+    r"|CaptureOne|.*\.lrdata|THMBNL",
+    re.I,
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    path: Path  # as the user would write it
+    name: str  # under the root, which the output mirrors
+
+
+@dataclass(frozen=True)
+class Shoot:
+    root: Path  # the deepest folder that holds everything named
+    inputs: list[Input]
+    others: set[Path]  # files that are neither photos nor videos
+
+
+def is_photo(path: PurePath) -> bool:
+    return bool(PHOTO_SUFFIXES.fullmatch(path.suffix.lower()))
+
+
+def is_video(path: PurePath) -> bool:
+    return bool(VIDEO_SUFFIXES.fullmatch(path.suffix.lower()))
+
+
+def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
+    """A file named outright is tried whatever its extension; in folders, extensions decide."""
+    named = _outside_system_folders([path for argument in arguments for path in _expand(argument)])
+    found: dict[Path, Path] = {}
+    others = set()
+    for path in named:
+        if not os.path.isdir(path):
+            found.setdefault(_absolute(path), path)
+            continue
+        if len(named) == 1 and _absolute(path) == _absolute(out):
+            raise UsageError(f"{path} cannot be both input and output. Choose another --out.")
+        for file in files_under(path):
+            if is_photo(file) or is_video(file):
+                found.setdefault(_absolute(file), file)
+            else:
+                others.add(_absolute(file))
+    if not found:
+        raise IpdError(f"There are no photos or videos in {', '.join(map(str, arguments))}.")
+
+    paths = without_own_pictures(list(found.values()))
+    # Pictures that are left out must not change the names of the rest.
+    left_out = set(found.values()) - set(paths)
+    root = _common_folder([path for path in named if path not in left_out])
+    # Windows paths on several drives share nothing, and their names start with the drive's letter.
+    names = ("/".join(_absolute(p).parts[len(root.parts) :]).replace(":\\", "") for p in paths)
+    return Shoot(root, list(map(Input, paths, names)), others)
+
+
+def _expand(argument: Path) -> list[Path]:
+    """Some shells leave patterns to the program. One that matches nothing is a missing file."""
+    if os.path.lexists(argument):
+        return [argument]
+    fixed = Path(*takewhile(lambda part: not glob.has_magic(part), argument.parts))
+
+    @cache
+    def is_in_own_folder(path: Path) -> bool:
+        if path in (fixed, path.parent):
+            return False
+        contents = {child.name for child in path.iterdir()} if os.path.isdir(path) else set()
+        return is_own_folder(contents) or is_in_own_folder(path.parent)
+
+    matches = map(Path, sorted(glob.glob(str(argument), recursive=True)))  # noqa: PTH207
+    wanted = [path for path in matches if is_photo(path) or is_video(path) or os.path.isdir(path)]
+    return [path for path in wanted if not is_in_own_folder(path)] or wanted or [argument]
+
+
+def _outside_system_folders(paths: list[Path]) -> list[Path]:
+    """A pattern matches thumbnails and recycle bins too, whether or not a shell has expanded it."""
+    depth = len(_common_folder(paths).parts)
+    kept = [p for p in paths if not any(map(SYSTEM_FOLDER.fullmatch, _absolute(p).parts[depth:]))]
+    return kept or paths
+
+
+def _common_folder(paths: list[Path]) -> Path:
+    folders = [_absolute(path if os.path.isdir(path) else path.parent) for path in paths]
+    return Path(*os.path.commonprefix([folder.parts for folder in folders]))  # noqa: RUF071
+
+
+def _absolute(path: Path) -> Path:
+    """Without `..`, but with links as they are, so that the output mirrors what the user sees."""
+    return Path(os.path.abspath(path))
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every file, in a fixed order, but for hidden ones and system or ipd subfolders."""
+
+    def visible(names: list[str]) -> list[str]:
+        return sorted(n for n in names if not (n.startswith(".") or SYSTEM_FOLDER.fullmatch(n)))
+
+    def unreadable(error: OSError) -> None:
+        if Path(error.filename) == folder:
+            raise error
+        log.warning("Leaving out %s: %s.", error.filename, error.strerror)
+
+    root, entered = folder.resolve(), set()
+
+    def is_new(path: Path) -> bool:
+        """Links are followed, but not round in a circle or to what is listed anyway."""
+        place = path.resolve()
+        overlaps_root = place.is_relative_to(root) or root.is_relative_to(place)
+        if place in entered or (path.is_symlink() and overlaps_root):
+            return False
+        entered.add(place)
+        return True
+
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+        if Path(parent) != folder and is_own_folder({*names, *folders}):
+            log.info("Leaving out %s, which holds ipd's own output.", parent)
+            folders.clear()
+            continue
+        folders[:] = [name for name in visible(folders) if is_new(Path(parent, name))]
+        yield from (Path(parent, name) for name in visible(names))
+
+
+def is_own_folder(contents: set[str]) -> bool:
+    """Whether a folder with these names in it is a dataset, a run or the like."""
+    return any(signs <= contents for signs in _OWN_OUTPUT)
+
+
+def add_to_manifest(folder: Path, temporary: Path, path: Path) -> None:
+    """Call it before `temporary` is renamed to `path`, so that no kill leaves a picture out."""
+    with (folder / MANIFEST).open("a", encoding="ascii") as file:
+        file.write("\n" + _entry(path.relative_to(folder), temporary.stat().st_size))
+
+
+def without_own_pictures(paths: list[Path]) -> list[Path]:
+    """Less those that a manifest above them lists at their size, unless nothing else is left."""
+
+    @cache
+    def entries(folder: Path) -> set[str]:
+        with suppress(OSError):
+            return set((folder / MANIFEST).read_text("ascii", "replace").splitlines())
+        return set()
+
+    @cache
+    def manifests(parent: Path) -> list[tuple[Path, set[str]]]:
+        real = Path(os.path.realpath(parent))
+        return [(real.relative_to(f), entries(f)) for f in (real, *real.parents) if entries(f)]
+
+    own = set()
+    for path in paths:
+        for subfolder, listed in manifests(path.parent):
+            if path.is_file() and _entry(subfolder / path.name, path.stat().st_size) in listed:
+                own.add(path)
+    if not own or len(own) == len(paths):
+        return paths
+    log.info("Leaving out the pictures that ipd drew: %d, such as %s.", len(own), min(own))
+    return [path for path in paths if path not in own]
+
+
+def _entry(name: Path, size: int) -> str:
+    return json.dumps([name.as_posix(), size])

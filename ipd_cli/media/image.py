@@ -1,0 +1,243 @@
+"""The one image loader: whatever was saved comes out as upright 8-bit RGB."""
+
+import io
+import os
+import re
+import struct
+import threading
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from ipd_cli.boxes import SIDEWAYS, Size
+from ipd_cli.errors import PhotoError, UsageError
+from ipd_cli.media.colour import is_hdr, to_srgb
+from ipd_cli.media.jpeg import with_end_marker
+
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
+RAW_SUFFIXES = re.compile(r"\.(cr[23]|nef|nrw|arw|dng|orf|raf|rw2|pef)", re.I)
+MAX_PIXELS = 256_000_000
+LARGE_PIXELS = 64_000_000  # above this, threads take turns, so that memory does not grow with cores
+WORKING_SIDE = 1500  # enough for the networks and for a picture on a screen
+
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # as decoders raise it
+_COLOUR_SPACE = slice(16, 20)  # of an ICC profile
+_LARGE_DECODING = threading.Lock()
+
+# By EXIF orientation. Pillow's `exif_transpose` also rewrites the EXIF block, which can fail.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+for plugin in ("Jpeg", "Png", "WebP", "Tiff", "Avif", "Bmp", "Gif"):
+    import_module(f"PIL.{plugin}ImagePlugin")
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is below today's largest phone photos
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    image: Image.Image  # upright RGB, perhaps reduced; `info` holds its colour profile, no more
+    size: Size  # of the upright original, which is what boxes refer to
+    exif: Image.Exif
+    sha256: str = ""  # of its file, if it belongs to a dataset; its detections are then cached
+    feature_maps: dict[str, Any] = field(default_factory=dict)  # so one backbone pass serves all
+
+    @property
+    def orientation(self) -> int:
+        return self.exif.get(ExifTags.Base.Orientation, 1)
+
+
+# An array is RGB bytes, as (height, width, 3). OpenCV's are BGR: pass `array[..., ::-1]`.
+Encoded: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes]
+PhotoLike: TypeAlias = Encoded | Image.Image | NDArray[np.uint8] | Photo
+
+
+def open_photo(source: Path | bytes, at_least: int | None = WORKING_SIDE) -> Photo:
+    """Decode a photo, reduced as far as keeps its long side `at_least` that many pixels."""
+    name = source if isinstance(source, Path) else "The photo"
+    if isinstance(source, Path) and RAW_SUFFIXES.fullmatch(source.suffix):
+        raise PhotoError(name, "a camera RAW file; export it as JPEG first")  # not its thumbnail
+    try:
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+            if not file.read(1):
+                raise PhotoError(name, "the file is empty")
+            file.seek(0)
+            return _read(file, at_least)
+    except MemoryError as error:
+        raise PhotoError(name, "too large for the memory that is free") from error
+    except Image.DecompressionBombError as error:
+        raise PhotoError(name, f"over the limit of {MAX_PIXELS // 10**6} megapixels") from error
+    except UnidentifiedImageError as error:
+        raise PhotoError(name, "not a photo in a known format") from error
+    except _DAMAGE as error:
+        reason = getattr(error, "strerror", None) or f"the photo is damaged ({error})"
+        raise PhotoError(name, reason.lower()) from error
+
+
+def as_photo(photo: PhotoLike, at_least: int | None = WORKING_SIDE) -> Photo:
+    """From whatever a program may hold. The result shares no memory with it."""
+    if isinstance(photo, Photo):
+        return photo
+    if isinstance(photo, str | os.PathLike):
+        return open_photo(Path(photo), at_least)
+    if isinstance(photo, bytes | bytearray | memoryview):
+        return open_photo(bytes(photo), at_least)
+    if isinstance(photo, np.ndarray):
+        if photo.dtype != np.uint8 or photo.shape[2:] not in ((), (3,), (4,)) or photo.ndim < 2:
+            found = f"{photo.dtype} of shape {photo.shape}"
+            raise PhotoError("The array", f"it should be uint8 of (height, width, 3), not {found}")
+        return _from_image(Image.fromarray(photo), at_least)
+    if isinstance(photo, Image.Image):
+        return _from_image(photo, at_least)
+    if hasattr(photo, "read"):
+        return open_photo(_contents(photo), at_least)
+    kinds = "path, bytes, open file, PIL image or array"
+    raise UsageError(f"A photo is one {kinds}, not a {type(photo).__name__}.")
+
+
+def _contents(file: IO[bytes]) -> bytes:
+    """From its start, so that one file can be ranked, then drawn, then cropped."""
+    if isinstance(file, io.TextIOBase):
+        raise UsageError('A photo\'s file must be opened in binary mode, "rb".')
+    try:
+        if isinstance(file, io.IOBase) and file.seekable():
+            file.seek(0)
+        return file.read()
+    except (OSError, ValueError) as error:
+        raise PhotoError("The file", f"it cannot be read ({error})") from error
+
+
+def _read(file: IO[bytes], at_least: int | None) -> Photo:
+    image = _identify(file)
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    with _LARGE_DECODING if image.width * image.height > LARGE_PIXELS else nullcontext():
+        try:
+            return _decode(image, at_least, _colour_space(image, file))
+        except OSError:
+            file.seek(0)
+            if image.format in ("JPEG", "MPO") and (whole := with_end_marker(file.read())):
+                return _decode(_identify(io.BytesIO(whole)), at_least)
+            raise
+
+
+def _identify(file: IO[bytes]) -> Image.Image:
+    """`Image.open`, which ultralytics replaces with one that runs pip on meeting a bad file."""
+    start = file.read(32)
+    for name in FORMATS:
+        open_as, accepts = Image.OPEN[name]
+        if accepts and accepts(start) is True:
+            file.seek(0)
+            with suppress(SyntaxError, IndexError, TypeError, struct.error):  # "not mine after all"
+                return open_as(file, "")
+    raise UnidentifiedImageError
+
+
+def _colour_space(image: Image.Image, file: IO[bytes] | None = None) -> tuple[int, int]:
+    """The H.273 primaries and transfer, where they are not left to an ICC profile; else 0, 0."""
+    profile = image.info.get("icc_profile") or b""
+    codes = re.search(rb"cicp\0{4}(.)(.)", profile, re.S)
+    if file and image.format in ("AVIF", "PNG"):  # Pillow passes over these
+        position = file.tell()
+        file.seek(0)
+        header = file.read(4096)
+        file.seek(position)
+        codes = re.search(rb"(?:colrnclx\0|\0{3}\x04cICP)(.)\0?(.)", header, re.S) or codes
+    primaries, transfer = map(ord, codes.groups()) if codes else (0, 0)
+    if nclx := image.info.get("nclx_profile"):
+        primaries, transfer = nclx["color_primaries"], nclx["transfer_characteristics"]
+    return (primaries, transfer) if is_hdr(transfer) or not profile else (0, 0)
+
+
+def _from_image(image: Image.Image, at_least: int | None) -> Photo:
+    if not image.width * image.height:
+        raise PhotoError("The image", "it has no pixels")
+    try:
+        return _decode(image.copy(), at_least, _colour_space(image))
+    except _DAMAGE as error:  # Pillow reads an opened file only now
+        raise PhotoError("The image", f"the photo is damaged ({error})") from error
+
+
+def _decode(
+    image: Image.Image, at_least: int | None, colour_space: tuple[int, int] = (0, 0)
+) -> Photo:
+    width, height = image.size
+    if at_least and (factor := max(image.size) // at_least) > 1:
+        image.draft(None, (max(1, width // factor), max(1, height // factor)))
+    # One request fails at once. Pillow's many would first drain the memory that other threads need.
+    np.empty((*image.size, 4), np.uint8)
+    image.load()
+    exif = image.getexif()  # after `load`, in which TIFF and HEIF apply and drop the orientation
+    exif.get_ifd(ExifTags.IFD.Exif)  # a TIFF reads this from its file, which will be closed
+    profile = image.info.get("icc_profile") or b""
+    image = _as_rgb(image, profile)
+    # Even at a factor of 1, this gives a plain image that no decoder has a hold on.
+    image = image.reduce(max(1, max(image.size) // at_least) if at_least else 1)
+    image = to_srgb(image, *colour_space)
+    keeps_profile = profile[_COLOUR_SPACE] == b"RGB " and not any(colour_space)
+    image.info = {"icc_profile": profile} if keeps_profile else {}
+    orientation = exif.get(ExifTags.Base.Orientation)
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+    return Photo(image, (height, width) if orientation in SIDEWAYS else (width, height), exif)
+
+
+def _as_rgb(image: Image.Image, profile: bytes) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # `convert` would clip 16-bit grey to white
+        image = Image.fromarray(_as_bytes(np.asarray(image)))
+    elif image.mode == "CMYK" and profile[_COLOUR_SPACE] == b"CMYK":
+        inks, srgb = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+        image = ImageCms.buildTransform(inks, srgb, "CMYK", "RGB").apply(image)
+    elif image.has_transparency_data:
+        ink = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(ink, mask=ink)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _as_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """Deep grey does not say what white is, so take the first usual value that about fits."""
+    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    top = values.max()
+    white = next((white for white in (1, 255, 4095, 65535) if top < 1.5 * white), top)
+    values *= 255 / white
+    return values.clip(0, 255, out=values).round(out=values).astype(np.uint8)
+
+
+def shrink(image: Image.Image, long_side: int) -> Image.Image:
+    """The image itself if it fits, or else a copy that does."""
+    scale = long_side / max(image.size)
+    if scale >= 1:
+        return image
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    return image.resize(size, Image.Resampling.BILINEAR)
+
+
+def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
+    """Encode with the image's colour profile and no other metadata, so no GPS position."""
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality, icc_profile=image.info.get("icc_profile"))
+    return file.getvalue()
+
+
+def suffix_for(content: bytes) -> str | None:
+    """The extension that a file's header calls for, or None if it is no photo that we read."""
+    try:
+        with _identify(io.BytesIO(content)) as image:
+            return ".jpg" if image.format in ("JPEG", "MPO") else f".{image.format}".lower()
+    except (*_DAMAGE, Image.DecompressionBombError):
+        return None

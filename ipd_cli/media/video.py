@@ -1,0 +1,182 @@
+"""Reading and writing video: frames as a player shows them, in order, with their times."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer, OutputContainer
+from PIL import Image
+
+from ipd_cli.errors import PhotoError
+from ipd_cli.media.colour import to_srgb
+
+TICK = Fraction(1, 90_000)  # seconds
+BT709 = 1
+COLOURS: dict[str, Any] = {"dst_colorspace": "ITU709", "dst_color_range": "MPEG"}
+BROWSER_SOUND = ("aac", "mp3")
+SAMPLE_RATE = 48_000
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: float  # seconds from the first
+    image: Image.Image
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, Any]]:
+    """The file and its video stream."""
+    try:
+        # A playlist can pass for a video, and would have FFmpeg fetch whatever it names.
+        options = {"protocol_whitelist": "file"}
+        file = av.open(str(path.absolute()), container_options=options)
+    except av.FFmpegError as error:
+        reason = "not a video that can be read" if path.exists() else "no such file"
+        raise PhotoError(path, reason) from error
+    with file:
+        stream = file.streams.best("video")
+        if stream is None or stream.codec_context is None:
+            raise PhotoError(path, "not a video that can be read")
+        yield file, stream
+
+
+def read_frames(path: Path, every: float = 0) -> Iterator[Frame]:
+    """The first frame of each `every` seconds, or else all of them.
+
+    Seeking lands on the wrong frame when the frame rate varies, so all frames are decoded.
+    """
+    with _opened(path) as (file, stream):
+        last_interval = -1
+        for number, (time, frame) in enumerate(_decode(path, file, stream)):
+            interval = math.floor(time / every + 1e-6) if every else number
+            if interval > last_interval:
+                last_interval = interval
+                yield Frame(time, _as_shown(frame, stream.sample_aspect_ratio or 1))
+
+
+def _decode(path: Path, file: Any, stream: Any) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Like a player, this goes on past a glitch. To lose a second or a tenth is damage."""
+    stream.codec_context.thread_type = "AUTO"
+    step = 1 / float(stream.guessed_rate or 25)
+    start, time, lost, end = _start(stream), None, 0.0, 0.0
+    with suppress(av.InvalidDataError):  # of the container; what is then missing counts below
+        for packet in file.demux():
+            if packet.pts is not None and packet.time_base:
+                end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            try:
+                frames = stream.decode(packet) if packet.stream is stream else []
+            except av.FFmpegError:
+                lost += step if time is not None else 0  # a recording may start between key frames
+                continue
+            for frame in frames:
+                stated = None if frame.time is None else frame.time - start
+                if time is None:
+                    time = max(0.0, stated or 0.0)
+                else:
+                    time = stated if stated is not None and stated > time else time + step
+                yield time, frame
+    if time is None:
+        raise PhotoError(path, "not a video that can be read")
+
+    # Frames are no measure of length, since an MP4 counts those that its edit list hides.
+    length = (file.duration or 0) / av.time_base
+    if file.format.name == "avi":  # whose length FFmpeg cuts down to the size of the file
+        length = float(stream.frames * stream.time_base)
+    missing = length - max(end, start + time + step)
+    if max(lost, missing) > min(1, max(0.3, length / 10)):
+        where = f"after {time:.1f} s" if missing > lost else f"for {lost:.1f} s"
+        raise PhotoError(path, f"the video is damaged {where}")
+
+
+def _start(stream: Any) -> float:
+    return float((stream.start_time or 0) * stream.time_base)
+
+
+def _as_shown(frame: av.VideoFrame, pixel_shape: Fraction | int) -> Image.Image:
+    """Upright, in sRGB and with square pixels."""
+    width = max(1, round(frame.width * pixel_shape))
+    image = frame.to_image(width=width, interpolation="BICUBIC")
+    image = to_srgb(image, frame.color_primaries, frame.color_trc)
+    if matrix := frame.side_data.get("DISPLAYMATRIX"):
+        a, b, _, c, d, *_ = np.frombuffer(bytes(matrix), np.int32).tolist()
+        across, down = a, d
+        if abs(b) > abs(a):
+            image, across, down = image.transpose(Image.Transpose.TRANSPOSE), c, b
+        if across < 0:
+            image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+        if down < 0:
+            image = image.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+    return image
+
+
+def write_video(path: Path, frames: Iterable[Frame], source: Path) -> None:
+    """H.264 in MP4, as browsers play it, with the sound of `source` and none of its metadata."""
+    with (
+        _opened(source) as (original, pictures),
+        av.open(str(path.absolute()), "w", "mp4", {"movflags": "+faststart"}) as file,
+    ):
+        options = {"preset": "veryfast", "crf": "20"}
+        stream = file.add_stream("libx264", pictures.guessed_rate or 25, options, time_base=TICK)
+        codec = stream.codec_context
+        codec.colorspace = codec.color_primaries = codec.color_trc = BT709
+        codec.sample_aspect_ratio = Fraction(1)
+        codec.thread_type = "AUTO"
+        sound, heard = _sound(original, file, _start(pictures)), 0.0
+        for number, frame in enumerate(frames):
+            if not number:  # H.264 needs even sides
+                codec.width, codec.height = (max(2, side // 2 * 2) for side in frame.image.size)
+            picture = av.VideoFrame.from_image(frame.image)
+            picture = picture.reformat(codec.width, codec.height, "yuv420p", **COLOURS)
+            picture.pts, picture.time_base = round(frame.time / TICK), TICK
+            file.mux(stream.encode(picture))
+            while heard <= frame.time and (packet := next(sound, None)) is not None:
+                heard = float((packet.pts or 0) * packet.time_base)
+                file.mux(packet)
+        file.mux(stream.encode())
+        for packet in sound:
+            file.mux(packet)
+
+
+def _sound(original: InputContainer, file: OutputContainer, start: float) -> Iterator[Any]:
+    """The packets of a new track in `file`: copied if browsers play them, or else AAC."""
+    track: Any = original.streams.best("audio")
+    if track is None or track.codec_context is None:
+        return iter(())
+    if track.codec_context.codec.canonical_name in BROWSER_SOUND:
+        target = file.add_stream_from_template(track)
+        target.metadata.clear()
+        return _copied(original, track, target, start)
+    layout = "mono" if track.codec_context.channels == 1 else "stereo"
+    return _encoded(original, track, file.add_stream("aac", SAMPLE_RATE, layout=layout), start)
+
+
+def _copied(original: InputContainer, track: Any, target: Any, start: float) -> Iterator[Any]:
+    last = -math.inf
+    for packet in original.demux(track):
+        if packet.dts is not None and packet.dts > last:  # MP4 refuses times that go back
+            last = packet.dts
+            packet.pts = packet.dts = packet.dts - round(start / track.time_base)
+            packet.stream = target
+            yield packet
+
+
+def _encoded(original: InputContainer, track: Any, target: Any, start: float) -> Iterator[Any]:
+    codec = target.codec_context
+    resampler = av.AudioResampler(codec.format, codec.layout, SAMPLE_RATE)
+    samples = None  # since the video's start
+    for packet in original.demux(track):
+        with suppress(av.InvalidDataError):
+            for frame in track.decode(packet):
+                if samples is None:
+                    samples = round(((frame.time or 0) - start) * SAMPLE_RATE)
+                for piece in resampler.resample(frame):
+                    piece.pts, piece.time_base = samples, Fraction(1, SAMPLE_RATE)
+                    samples += piece.samples
+                    yield from target.encode(piece)
+    yield from target.encode()

@@ -1,0 +1,1 @@
+"""Marked pictures, crops and plots."""

@@ -1,0 +1,39 @@
+"""Where the networks run, and at what precision."""
+
+import torch
+
+from ipd_cli.errors import UsageError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """The named device or, for "auto", the GPU when there is one."""
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    if name == "auto":
+        return gpu or torch.device("cpu")
+    try:
+        device = torch.device(name)
+    except RuntimeError as error:
+        raise UsageError(f"{name!r} is not a device. Use auto, cpu, cuda:N or mps.") from error
+    if device.type != "cpu" and (
+        gpu is None
+        or device.type != gpu.type
+        or (device.index or 0) >= torch.accelerator.device_count()
+    ):
+        raise UsageError(f"PyTorch finds no device {name} here. Use --device cpu.")
+    return device
+
+
+def reduced_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether bfloat16 runs in hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def default_batch_size(device: torch.device) -> int:
+    """Of photos. A CPU gains nothing from more than one."""
+    return 1 if device.type == "cpu" else 16

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+import torch
+
+from ipd_cli.model.backbone import FeatureMap
+from ipd_cli.model.pooled_encoder import pool_people
+
+
+@pytest.mark.parametrize(
+    ("box", "mean"),
+    [
+        ([0, 0, 10, 10], 0),
+        ([22, 13, 23, 14], 5),  # far smaller than a patch
+        ([5, 0, 20, 10], 2 / 3),  # half of one patch and all of the next
+        ([0, 0, 30, 20], 2.5),
+    ],
+)
+def test_a_region_is_the_mean_of_the_patches_under_it(box, mean):
+    patches = torch.arange(6.0).view(2, 3, 1)
+    features = FeatureMap(torch.zeros(1), patches, None, torch.ones(2, 3, 1))
+    people = pool_people(features, np.array([box], float), (30, 20), "faces").people
+    # Half of the photo's mean person is taken away, and here that is the same person.
+    assert people[0, 0].item() == pytest.approx(mean / 2, abs=1e-3)
