@@ -74,6 +74,8 @@ def run(
             say(f"  {one.item}: {one.reason}")
     if counts["labelled_train"]:
         suggest("train", "--dataset", out or name)
+    elif counts["test"]:
+        suggest("eval", "--model", "bundled", "--dataset", out or name)
     elif recipe.labels:
         say(f"No training photo is labelled. Mark the leads in {recipe.labels} as important.")
     else:

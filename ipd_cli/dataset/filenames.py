@@ -118,4 +118,5 @@ class NameIndex:
 
 def _parts(name: str) -> tuple[str, ...]:
     plain = unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
+    plain = plain.replace(" ", "_")  # as annotation tools store uploads
     return tuple(part for part in plain.split("/") if part not in ("", "."))

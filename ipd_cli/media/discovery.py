@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePath
@@ -16,9 +17,9 @@ from ipd_cli.errors import IpdError, UsageError
 from ipd_cli.utils.fs import OUTPUT_MARK, OWN
 
 PHOTO_SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)")
-VIDEO_SUFFIXES = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp)")
+VIDEO_SUFFIXES = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m?2?ts|wmv|flv|3gp)")
 MANIFEST = f"{OWN}pictures"  # lists the pictures in an output folder, which may hold originals too
-_OWN_OUTPUT = (
+_OWN_OUTPUT = (  # a folder with one of these sets of names is a dataset, a run or the like
     {OUTPUT_MARK},
     {"dataset.json", "skipped.csv"},
     {"config.json", "history.csv", "photos.csv"},
@@ -74,10 +75,13 @@ def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
                 found.setdefault(_absolute(file), file)
             else:
                 others.add(_absolute(file))
-    if not found:
+    paths = without_own_pictures(list(found.values()))
+    outside = [a for a in arguments if not _absolute(a).is_relative_to(_absolute(out))]
+    if not paths and outside == list(arguments) and all(map(os.path.lexists, arguments)):
+        paths = list(found.values())  # ipd's own pictures, but nothing else can be meant
+    if not paths or (glob.has_magic(str(paths[0])) and not any(map(os.path.lexists, paths))):
         raise IpdError(f"There are no photos or videos in {', '.join(map(str, arguments))}.")
 
-    paths = without_own_pictures(list(found.values()))
     # Pictures that are left out must not change the names of the rest.
     left_out = set(found.values()) - set(paths)
     root = _common_folder([path for path in named if path not in left_out])
@@ -91,17 +95,19 @@ def _expand(argument: Path) -> list[Path]:
     if os.path.lexists(argument):
         return [argument]
     fixed = Path(*takewhile(lambda part: not glob.has_magic(part), argument.parts))
+    if "**" in argument.parts and os.path.isdir(fixed):  # glob would follow links in circles
+        matches = [path for path in files_under(fixed) if _starts_like(path.parts, argument.parts)]
+    else:
+        matches = list(map(Path, sorted(glob.glob(str(argument)))))  # noqa: PTH207
+    return [p for p in matches if is_photo(p) or is_video(p) or os.path.isdir(p)] or [argument]
 
-    @cache
-    def is_in_own_folder(path: Path) -> bool:
-        if path in (fixed, path.parent):
-            return False
-        contents = {child.name for child in path.iterdir()} if os.path.isdir(path) else set()
-        return is_own_folder(contents) or is_in_own_folder(path.parent)
 
-    matches = map(Path, sorted(glob.glob(str(argument), recursive=True)))  # noqa: PTH207
-    wanted = [path for path in matches if is_photo(path) or is_video(path) or os.path.isdir(path)]
-    return [path for path in wanted if not is_in_own_folder(path)] or wanted or [argument]
+def _starts_like(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    if not pattern or not parts:
+        return not pattern
+    if pattern[0] == "**":
+        return _starts_like(parts, pattern[1:]) or _starts_like(parts[1:], pattern)
+    return fnmatch(parts[0], pattern[0]) and _starts_like(parts[1:], pattern[1:])
 
 
 def _outside_system_folders(paths: list[Path]) -> list[Path]:
@@ -144,17 +150,12 @@ def files_under(folder: Path) -> Iterator[Path]:
         return True
 
     for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
-        if Path(parent) != folder and is_own_folder({*names, *folders}):
+        if Path(parent) != folder and any(signs <= {*names, *folders} for signs in _OWN_OUTPUT):
             log.info("Leaving out %s, which holds ipd's own output.", parent)
             folders.clear()
             continue
         folders[:] = [name for name in visible(folders) if is_new(Path(parent, name))]
         yield from (Path(parent, name) for name in visible(names))
-
-
-def is_own_folder(contents: set[str]) -> bool:
-    """Whether a folder with these names in it is a dataset, a run or the like."""
-    return any(signs <= contents for signs in _OWN_OUTPUT)
 
 
 def add_to_manifest(folder: Path, temporary: Path, path: Path) -> None:
@@ -164,7 +165,7 @@ def add_to_manifest(folder: Path, temporary: Path, path: Path) -> None:
 
 
 def without_own_pictures(paths: list[Path]) -> list[Path]:
-    """Less those that a manifest above them lists at their size, unless nothing else is left."""
+    """Less those that a manifest above them lists at their size."""
 
     @cache
     def entries(folder: Path) -> set[str]:
@@ -182,9 +183,8 @@ def without_own_pictures(paths: list[Path]) -> list[Path]:
         for subfolder, listed in manifests(path.parent):
             if path.is_file() and _entry(subfolder / path.name, path.stat().st_size) in listed:
                 own.add(path)
-    if not own or len(own) == len(paths):
-        return paths
-    log.info("Leaving out the pictures that ipd drew: %d, such as %s.", len(own), min(own))
+    if own:
+        log.info("Leaving out the pictures that ipd drew: %d, such as %s.", len(own), min(own))
     return [path for path in paths if path not in own]
 
 

@@ -27,6 +27,7 @@ MAX_PIXELS = 256_000_000
 LARGE_PIXELS = 64_000_000  # above this, threads take turns, so that memory does not grow with cores
 WORKING_SIDE = 1500  # enough for the networks and for a picture on a screen
 
+WHITES = 1, 255, 1023, 4095, 16383, 65535  # of floats, and of 8 to 16 bits
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # as decoders raise it
 _COLOUR_SPACE = slice(16, 20)  # of an ICC profile
 _LARGE_DECODING = threading.Lock()
@@ -167,7 +168,8 @@ def _from_image(image: Image.Image, at_least: int | None) -> Photo:
     if not image.width * image.height:
         raise PhotoError("The image", "it has no pixels")
     try:
-        return _decode(image.copy(), at_least, _colour_space(image))
+        colour_space = _colour_space(image, getattr(image, "fp", None))
+        return _decode(image.copy(), at_least, colour_space)
     except _DAMAGE as error:  # Pillow reads an opened file only now
         raise PhotoError("The image", f"the photo is damaged ({error})") from error
 
@@ -213,7 +215,7 @@ def _as_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
     """Deep grey does not say what white is, so take the first usual value that about fits."""
     values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
     top = values.max()
-    white = next((white for white in (1, 255, 4095, 65535) if top < 1.5 * white), top)
+    white = next((white for white in WHITES if top <= white + min(white / 2, 128)), top)
     values *= 255 / white
     return values.clip(0, 255, out=values).round(out=values).astype(np.uint8)
 

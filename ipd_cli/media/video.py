@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import av
+import av.filter
 import numpy as np
 from av.container import InputContainer, OutputContainer
 from PIL import Image
@@ -148,35 +150,50 @@ def _sound(original: InputContainer, file: OutputContainer, start: float) -> Ite
     track: Any = original.streams.best("audio")
     if track is None or track.codec_context is None:
         return iter(())
+    packets = _retimed(original.demux(track), round(start / track.time_base))
     if track.codec_context.codec.canonical_name in BROWSER_SOUND:
         target = file.add_stream_from_template(track)
         target.metadata.clear()
-        return _copied(original, track, target, start)
+        return _copied(packets, target)
     layout = "mono" if track.codec_context.channels == 1 else "stereo"
-    return _encoded(original, track, file.add_stream("aac", SAMPLE_RATE, layout=layout), start)
+    return _encoded(packets, track, file.add_stream("aac", SAMPLE_RATE, layout=layout))
 
 
-def _copied(original: InputContainer, track: Any, target: Any, start: float) -> Iterator[Any]:
-    last = -math.inf
-    for packet in original.demux(track):
-        if packet.dts is not None and packet.dts > last:  # MP4 refuses times that go back
-            last = packet.dts
-            packet.pts = packet.dts = packet.dts - round(start / track.time_base)
-            packet.stream = target
+def _retimed(packets: Iterable[Any], start: int) -> Iterator[Any]:
+    """From the video's start, and onwards where clips were joined and their times start again."""
+    last, duration = -math.inf, 0
+    for packet in packets:
+        if packet.dts is not None:
+            if packet.dts - start <= last:
+                start = packet.dts - int(last) - max(1, duration)
+            last = packet.pts = packet.dts = packet.dts - start
+            duration = packet.duration or 0
             yield packet
 
 
-def _encoded(original: InputContainer, track: Any, target: Any, start: float) -> Iterator[Any]:
-    codec = target.codec_context
-    resampler = av.AudioResampler(codec.format, codec.layout, SAMPLE_RATE)
-    samples = None  # since the video's start
-    for packet in original.demux(track):
+def _copied(packets: Iterable[Any], target: Any) -> Iterator[Any]:
+    for packet in packets:
+        packet.stream = target
+        yield packet
+
+
+def _encoded(packets: Iterable[Any], track: Any, target: Any) -> Iterator[Any]:
+    @cache
+    def resampler(**form: Any) -> av.filter.Graph:
+        """It fills gaps with silence. Broadcasts change their number of channels on the way."""
+        graph, layout = av.filter.Graph(), target.codec_context.layout.name
+        resample = graph.add("aresample", f"{SAMPLE_RATE}:async=1:osf=fltp:ochl={layout}")
+        source = graph.add_abuffer(time_base=track.time_base, **form)
+        return graph.link_nodes(source, resample, graph.add("abuffersink"))
+
+    for packet in packets:
         with suppress(av.InvalidDataError):
             for frame in track.decode(packet):
-                if samples is None:
-                    samples = round(((frame.time or 0) - start) * SAMPLE_RATE)
-                for piece in resampler.resample(frame):
-                    piece.pts, piece.time_base = samples, Fraction(1, SAMPLE_RATE)
-                    samples += piece.samples
-                    yield from target.encode(piece)
+                graph = resampler(
+                    sample_rate=frame.rate, format=frame.format.name, layout=frame.layout.name
+                )
+                graph.push(frame)
+                with suppress(av.BlockingIOError):  # until it needs more
+                    while True:
+                        yield from target.encode(graph.pull())
     yield from target.encode()

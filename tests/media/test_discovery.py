@@ -4,7 +4,7 @@ import pytest
 
 from ipd_cli.errors import IpdError
 from ipd_cli.media.discovery import files_under, find_inputs
-from tests.helpers import write
+from tests.helpers import blotches, files_in, save, write
 
 
 @pytest.fixture
@@ -63,3 +63,19 @@ def test_a_linked_folder_is_followed_once_and_never_in_a_circle():
     Path("card/back").symlink_to("../shoot")
     found = [path.as_posix() for path in files_under(Path("shoot"))]
     assert found == ["shoot/day-1/a.jpg", "shoot/day-2/b.jpg", "shoot/day-3/two/c.jpg"]
+
+
+def test_a_recursive_pattern_goes_round_no_circle_of_links(shoot):
+    Path("shoot/self").symlink_to(".")
+    Path("shoot/one/again").symlink_to("../../shoot")
+    names = [one.name for one in found("shoot/**/a.jpg").inputs]
+    assert names == ["a.jpg", "one/a.jpg", "two/a.jpg"]
+
+
+def test_a_pattern_that_finds_only_our_own_pictures_or_nothing_changes_nothing(ipd):
+    ipd("annotate", save(blotches(0), "shoot/a.png"), "--out", "shoot/out")
+    before = files_in("shoot")
+    for pattern in ("shoot/**/*.jpg", "shoot/out/a.png.jpg", "shoot/*.heic"):
+        assert "no photos" in ipd("annotate", pattern, "--out", "shoot/out", code=1).err
+    assert files_in("shoot") == before
+    assert ipd("annotate", "shoot/out/a.png.jpg", "--json").json["width"] == 120

@@ -79,3 +79,32 @@ def test_the_marked_video_is_h264_with_the_sound(ipd, name, sound):
         seconds = len(tone) / file.streams.audio[0].codec_context.rate
     assert seconds == pytest.approx(1, abs=0.06)
     assert abs(np.fft.rfft(tone)).argmax() / seconds == pytest.approx(440, abs=2)
+
+
+def marked_sound(ipd, path):
+    ipd("annotate", path, "--size", 64, "--every", 50)
+    with av.open(f"annotated/{path}.mp4") as file:
+        sound = np.hstack([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
+        return sound, file.streams.audio[0].codec_context.rate
+
+
+def test_the_sound_of_joined_clips_goes_on_to_the_end(ipd):
+    path = write_video("a.ts", FRAMES[:20], sound="aac")
+    path.write_bytes(2 * path.read_bytes())
+    sound, rate = marked_sound(ipd, path)
+    assert len(sound) / rate == pytest.approx(4, abs=0.2)
+
+
+def test_a_dropout_in_the_sound_stays_where_it_was(ipd):
+    with (
+        av.open(write_video("a.mkv", FRAMES[:30], sound="ac3")) as old,
+        av.open("b.mkv", "w") as new,
+    ):
+        streams = [new.add_stream_from_template(stream) for stream in old.streams]
+        for packet in old.demux():
+            if packet.size and not (packet.stream.type == "audio" and 1000 < packet.pts < 2000):
+                packet.stream = streams[packet.stream.index]
+                new.mux(packet)
+    sound, rate = marked_sound(ipd, "b.mkv")
+    loud = [abs(sound[round(time * rate) :][:500]).max() > 0.05 for time in (0.8, 1.2, 1.8, 2.8)]
+    assert loud == [True, False, False, True]

@@ -31,6 +31,12 @@ _ORDINARY = re.compile(
 log = logging.getLogger(__name__)
 
 
+def split_named(name: str) -> Split | None:
+    """By the one word for a split in a name such as instances_Train, val2017 or test_set."""
+    splits = {SPLIT_NAMES[w] for w in re.findall("[a-z]+", name.lower()) if w in SPLIT_NAMES}
+    return splits.pop() if len(splits) == 1 else None
+
+
 def means_important(name: str) -> bool:
     return bool(_IMPORTANT.fullmatch(name.strip()))
 

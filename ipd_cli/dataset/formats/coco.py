@@ -14,10 +14,10 @@ from pydantic import FiniteFloat
 from ipd_cli.boxes import as_boxes, convention_fault, from_xywh, to_xywh
 from ipd_cli.dataset.formats.classes import (
     CLASS_NAME,
-    SPLIT_NAMES,
     before_upload,
     means_important,
     people_classes,
+    split_named,
 )
 from ipd_cli.dataset.labels import Label, Labels, by_class, label_of
 from ipd_cli.dataset.store import Dataset, Skipped
@@ -89,14 +89,16 @@ class _File:
         return isinstance(self.info, dict) and self.info.get("contributor") == "Label Studio"
 
 
-def read_coco(paths: list[Path], kind: Kind) -> Labels:
-    """Several files are the splits of one export, and are named after them."""
+def read_coco(paths: list[Path], kind: Kind, is_export: bool = False) -> Labels:
+    """The files in an export's folder are its splits, and are named after them."""
     files = {path: _load(path) for path in paths}
     folders = {path: _photo_folder(path, file) for path, file in files.items()}
     found = [folder for folder in folders.values() if folder]
     labels = Labels(folder=Path(os.path.commonpath(found)) if found else None)
     for path, file in files.items():
-        split = SPLIT_NAMES.get(_subset(path).lower().rstrip("0123456789")) if paths[1:] else None
+        split = split_named(_subset(path)) if is_export else None
+        if split == "train" and not paths[1:]:  # tools call a whole set that, unless told otherwise
+            split = None
         for name, label in _read_photos(path, file, kind, labels.skipped_rows):
             if len(found) > 1 and (folder := folders[path]):
                 name = Path(os.path.relpath(folder, labels.folder), name).as_posix()
@@ -104,7 +106,10 @@ def read_coco(paths: list[Path], kind: Kind) -> Labels:
                 name = before_upload(name)
             if isinstance(label, Label):
                 label = replace(label, split=label.split or split)
-            labels.photos[name] = Skipped(name, "listed twice") if name in labels.photos else label
+            twice = Skipped(name, "listed twice; export only one person's labels for each photo")
+            labels.photos[name] = twice if name in labels.photos else label
+    for other in sorted(set(paths[0].parent.glob("[!.]*.json")) - set(paths)) if is_export else ():
+        labels.skipped_rows.append(Skipped(str(other), "not read; give it to --labels", "row"))
     return labels
 
 

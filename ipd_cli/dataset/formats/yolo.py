@@ -1,6 +1,7 @@
 """YOLO: a text file per photo, with a row per person in fractions of the photo."""
 
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -8,7 +9,12 @@ import numpy as np
 import yaml
 
 from ipd_cli.boxes import as_boxes, from_cxcywh, rescale, to_cxcywh
-from ipd_cli.dataset.formats.classes import CLASS_NAME, SPLIT_NAMES, before_upload, people_classes
+from ipd_cli.dataset.formats.classes import (
+    CLASS_NAME,
+    before_upload,
+    people_classes,
+    split_named,
+)
 from ipd_cli.dataset.formats.yolo_index import (
     YoloIndex,
     label_file,
@@ -21,10 +27,12 @@ from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
 from ipd_cli.types import Kind
 from ipd_cli.utils.fs import copy_file, numbered_names
+from ipd_cli.utils.tables import read_text
 
 # Without an important person, a photo would read as "nobody stands out". So unlabelled photos are
 # a part of their own, which other tools ignore.
 UNLABELLED = "unlabelled"
+LABEL_ROW = re.compile(r"\s*\d+([ \t]+-?[\d.e-]+){4}")
 
 
 def read_yolo(paths: list[Path], kind: Kind) -> Labels:
@@ -42,7 +50,7 @@ def read_yolo(paths: list[Path], kind: Kind) -> Labels:
     names = _photo_names(list(part_of), index.root, labels)
     for photo, part in part_of.items():
         name, read = names[photo], rows[photo]
-        split = SPLIT_NAMES.get(part) if split_as_given else None
+        split = split_named(part) if split_as_given else None
         if isinstance(read, str):
             labels.photos[name] = Skipped(name, f"{label_file(photo)}: {read}")
         elif people := [(classes[number], box) for number, box in read if number in classes]:
@@ -54,12 +62,10 @@ def read_yolo(paths: list[Path], kind: Kind) -> Labels:
             labels.photos[name] = Label(split=split)
 
     used = {os.path.realpath(label_file(photo)) for photo in part_of}
-    for folder in (index.root / "labels", *index.root.glob("*/labels"), *index.root.glob("obj_*")):
-        labels.skipped_rows += [
-            Skipped(str(file), f"no part of {path} has its photo", "row")
-            for file in label_files(folder)
-            if os.path.realpath(file) not in used
-        ]
+    files = dict.fromkeys(f for root in (index.root, path.parent) for f in label_files(root))
+    for file in files:
+        if os.path.realpath(file) not in used and LABEL_ROW.match(read_text(file)):
+            labels.skipped_rows.append(Skipped(str(file), f"no part of {path} has it", "row"))
     return labels
 
 
@@ -67,12 +73,12 @@ def _photos_by_part(path: Path, index: YoloIndex, skipped: list[Skipped]) -> dic
     """Held-out parts win a shared photo, but sets without them often name train's place twice."""
     order = {"test": 0, "val": 1}
     part_of: dict[Path, str] = {}
-    for part in sorted(index.parts, key=lambda part: order.get(SPLIT_NAMES.get(part, ""), 2)):
+    for part in sorted(index.parts, key=lambda part: order.get(split_named(part) or "", 2)):
         if part != "train" and index.parts[part] == index.parts.get("train"):
             continue
         for written in index.parts[part]:
             photos = list(index.photos_at(written))
-            if not photos and part in SPLIT_NAMES:
+            if not photos and split_named(part):
                 skipped.append(Skipped(f"{path}, {part}", f"{written} has no photos", "row"))
             for photo in photos:
                 part_of.setdefault(Path(os.path.normpath(photo)), part)

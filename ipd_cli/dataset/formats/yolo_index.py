@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from ipd_cli.dataset.formats.classes import split_named
 from ipd_cli.errors import IpdError
 from ipd_cli.media.discovery import files_under, is_photo
 from ipd_cli.utils.schema import parse
@@ -58,7 +59,9 @@ def read_index(paths: list[Path]) -> YoloIndex:
                 path.parents[1], names, {p.parent.name: [p.parent.name] for p in paths}
             )
         place = "images" if (path.parent / "labels").is_dir() else "."
-        return YoloIndex(path.parent, names, {"train": [place]})
+        parts = {p.name: [f"{place}/{p.name}"] for p in (path.parent / "labels").glob("*/")}
+        by_split = parts and all(map(split_named, parts))
+        return YoloIndex(path.parent, names, parts if by_split else {"train": [place]})
     if paths[1:]:
         raise IpdError(f"Both {path} and {paths[1]} could be the labels. Name one of them.")
 
@@ -114,11 +117,13 @@ def label_file(photo: Path) -> Path:
     """Under labels/, which mirrors images/, or else beside the photo, as Darknet has it."""
     beside = photo.with_suffix(".txt")
     mirrored = _swap(beside, "images", "labels")
-    return next(filter(os.path.isfile, (mirrored, beside)), mirrored)
+    return next(filter(os.path.isfile, (mirrored, beside, mirrored.with_suffix(".TXT"))), mirrored)
 
 
 def label_files(folder: Path) -> list[Path]:
-    return [f for f in _files_under(folder) if f.suffix == ".txt" and f.name not in NOT_LABELS]
+    return [
+        f for f in _files_under(folder) if f.suffix.lower() == ".txt" and f.name not in NOT_LABELS
+    ]
 
 
 def _files_under(folder: Path) -> list[Path]:

@@ -180,3 +180,39 @@ def test_label_files_that_go_unused_are_reported(ipd):
 @pytest.mark.parametrize(("name", "text"), [("a.json", '[{"data": {}}]'), ("a.xml", "<a/>")])
 def test_a_tools_own_format_is_told_which_to_export(ipd, name, text):
     assert "COCO or YOLO" in build(ipd, write(name, text), code=1)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train_set.json": coco("a.jpg"), "test_set.json": coco("b.jpg")},
+        {"annotations/instances_Test.json": coco("b.jpg")},
+        {"classes.txt": "face\nimportant", "labels/train/a.txt": ROWS, "labels/test/b.txt": ROWS},
+    ],
+)
+def test_a_test_split_stays_one_however_the_export_names_it(ipd, files):
+    places = ("train/a", "test/b") if "classes.txt" in files else ("a", "b")
+    lay_out(files | {f"images/{place}.jpg": PHOTO for place in places})
+    assert [record.split for record in build(ipd, "export") if "b" in record.name] == ["test"]
+
+
+@pytest.mark.parametrize(
+    ("files", "unused"),
+    [
+        (yolo("train: images/train\n", **{"test/b.jpg": PHOTO, "test/b.txt": ROWS}), "b.txt"),
+        (EXPORTS["CVAT's COCO with masks"] | {"annotations/test.json": coco("b")}, "test.json"),
+    ],
+)
+def test_label_files_of_an_export_that_are_not_read_are_listed(ipd, files, unused):
+    lay_out(files | {"notes.txt": "2 photos"})
+    build(ipd, "export")
+    assert [Path(row["item"]).name for row in read_csv("datasets/set/skipped.csv")] == [unused]
+
+
+def test_leads_who_are_boxed_in_both_classes_are_one_person_each(ipd):
+    twice = ROWS + "0 0.26 0.41 0.3 0.39\n"
+    second = {"images/train/b.jpg": PHOTO, "labels/train/b.TXT": twice}
+    lay_out(yolo("train: images/train\n", twice, **second))
+    first, second = build(ipd, "export")
+    assert_right(first)
+    assert_right(second)
