@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ipd_cli.boxes import Size
-from ipd_cli.dataset.store import PEOPLE_COLUMNS
+from ipd_cli.dataset.store import COLUMNS
 from ipd_cli.utils.tables import write_table
 
 _PACKAGE = find_spec("ultralytics")
@@ -59,7 +59,7 @@ def label_file(path: Path, names: list[str], people: int | None) -> Path:
             random.integers((0, 0, 15), (500, 380, 90), (people or _crowd(random), 3)).tolist()
         )
     ]
-    write_table(path, PEOPLE_COLUMNS, rows)
+    write_table(path, COLUMNS["people.csv"], rows)
     return path
 
 

@@ -27,7 +27,7 @@ def main(work: str) -> None:
     network = new_network(config.network, torch.device("cpu"))
     boxes = from_xywh(np.array([[90 * number, 60 * number, 70, 90] for number in range(8)], float))
     samples = [crop_sample(open_photo(path), boxes, "faces") for path in SAMPLES]
-    learner = Learner.of(config, objective_for(config), network, network)
+    learner = Learner(config, objective_for(config), network, network)
     step = Steps(config, samples[:1], [torch.arange(8) == 0], samples)[0]
     jobs = {
         "photo": lambda: list(predict_logits(network, samples[:1])),

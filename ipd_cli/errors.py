@@ -1,9 +1,12 @@
-"""Errors that a user can cause. Each message names the file, the cause and what to do."""
+"""What a user is told. An error names the file, the cause and what to do."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+log = logging.getLogger("ipd_cli")  # for all other messages
 
 
 class IpdError(Exception):
@@ -27,21 +30,15 @@ class PhotoError(IpdError):
 
 
 @contextmanager
-def device_errors(
-    advice: str = "Close other programs, or choose another --device.",
-) -> Iterator[None]:
+def device_errors(advice: str = "Close other programs, or use another --device.") -> Iterator[None]:
     """Says what a failure of the memory or the GPU means. Few have an error class of their own."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        if isinstance(error, MemoryError) or re.search(
-            "out of memory|CPUAllocator|ALLOC_FAILED", cause
-        ):
+        if isinstance(error, MemoryError) or re.search("out of memory|CPUAlloc|ALLOC_FAIL", cause):
             raise IpdError(f"Out of memory. {advice}") from error
         if re.search("CUDA|cuDNN|CUBLAS|NVIDIA|HIP error|MPS", cause):
-            raise IpdError(
-                f"The GPU failed ({cause}). Use --device cpu, or install a PyTorch that suits this "
-                "card and its driver."
-            ) from error
+            advice = "Use --device cpu, or install a PyTorch that suits this card and its driver."
+            raise IpdError(f"The GPU failed ({cause}). {advice}") from error
         raise

@@ -1,9 +1,8 @@
 """A user's own boxes, from a file that may cover more photos than are being annotated."""
 
-import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +10,9 @@ import numpy as np
 from ipd_cli.boxes import Boxes, areas
 from ipd_cli.dataset.filenames import match_names
 from ipd_cli.dataset.formats import read_labels
-from ipd_cli.dataset.labels import Label, apply_marks, check_photo, upright_boxes
+from ipd_cli.dataset.labels import Label, apply_marks, upright_boxes
 from ipd_cli.dataset.store import Skipped
-from ipd_cli.errors import IpdError, PhotoError
+from ipd_cli.errors import IpdError, PhotoError, log
 from ipd_cli.inference.prediction import Person, Prediction
 from ipd_cli.media.discovery import Input, is_video
 from ipd_cli.media.hashing import sha256_of
@@ -21,8 +20,6 @@ from ipd_cli.media.image import Photo
 from ipd_cli.types import Kind
 
 EXAMPLES = 5  # of rows that cannot be read
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,23 +30,21 @@ class GivenLabel:
     fault: str = ""  # why its photo cannot be annotated
 
     def identity(self) -> str:
-        parts = (getattr(self.label, one.name) for one in fields(Label))
-        return sha256_of(
-            self.fault, *(p.tolist() if isinstance(p, np.ndarray) else p for p in parts)
-        )
+        parts = [p.tolist() if isinstance(p, np.ndarray) else p for p in astuple(self.label)]
+        return sha256_of(self.fault, *parts)
 
     def check(self, photo: Photo, sha256: str) -> None:
         if self.fault:
             raise PhotoError("The photo", self.fault)
-        check_photo(self.label, sha256, photo)
+        self.label.check_photo(photo, sha256)
         self.people(photo)  # which refuses boxes that were measured on another shape
 
     def people(self, photo: Photo) -> Boxes | None:
-        boxes = upright_boxes(self.label, photo.size, photo.orientation)
+        boxes = upright_boxes(self.label, photo)
         return None if self.label.leads_only else boxes
 
     def correct(self, prediction: Prediction, photo: Photo) -> Prediction:
-        label, marks = self.label, upright_boxes(self.label, photo.size, photo.orientation)
+        label, marks = self.label, upright_boxes(self.label, photo)
         if marks is None or label.important is None:
             return prediction
         if not label.leads_only:
@@ -88,10 +83,8 @@ def given_labels(
     if keep_leads and readable and not has_leads:
         raise IpdError(f"{path} marks no leads in these photos, so --keep-leads has none to keep.")
     if unused := [written for written in file.photos if written not in used]:
-        log.warning(
-            "Not using %d of the %d photos in %s, such as %s: they are not here or have no boxes.",
-            *(len(unused), len(file.photos), path, unused[0]),
-        )
+        some = f"{len(unused)} of the {len(file.photos)} photos in {path}, such as {unused[0]}"
+        log.warning("Not using %s: they are not here or have no boxes.", some)
     for row in file.skipped_rows[:EXAMPLES]:
         log.warning("Not using %s: %s.", row.item, row.reason)
     if has_leads and not keep_leads:

@@ -85,9 +85,8 @@ class Pipeline:
 
     def __call__(self, inputs: Sequence[Input]) -> Iterator[Result]:
         blanks = chain.from_iterable(map(self._photo_or_frames, track(inputs, "Annotating")))
-        batches = batched(
-            prefetch_map(partial(attempt, self._read), blanks), self.predictor.batch_size
-        )
+        read = prefetch_map(partial(attempt, self._read), blanks)
+        batches = batched(read, self.predictor.batch_size)
         results: Iterator[Result] = chain.from_iterable(map(self._predict, batches))
         for writer in self.writers:
             results = writer(results)
@@ -117,10 +116,8 @@ class Pipeline:
         label = self.labels.get(result.input.name)
         sha256 = result.sha256 or _sha256(result.input.path)
         key = sha256_of(sha256, result.time, self.predictor.identity, label and label.identity())
-        prediction = self.cache.get(key)
-        return replace(
-            result, sha256=sha256, key=key, prediction=prediction, reused=bool(prediction)
-        )
+        earlier = self.cache.get(key)
+        return replace(result, sha256=sha256, key=key, prediction=earlier, reused=bool(earlier))
 
     def _read(self, result: Result) -> Result:
         result = result if result.reused else self._recall(result)

@@ -101,7 +101,7 @@ def run(
         writers.append(VideoWriter(pictures, size))
     writers.append(TableWriter(out))
     if report:
-        writers.append(HtmlWriter(out, predictor, shoot.root.name, _build(shoot.root, predictor)))
+        writers.append(HtmlWriter(out, _about(shoot.root, predictor)))
     with lock_folder(out, wait=True):
         results = Pipeline(predictor, writers, labels, every)(shoot.inputs)
         failures = _show_results(results, shoot, predictor, as_json)
@@ -110,13 +110,14 @@ def run(
         raise Exit(1)
 
 
-def _build(root: Path, predictor: Predictor) -> str:
-    """The command that makes a dataset of the gallery's corrections."""
+def _about(root: Path, predictor: Predictor) -> dict[str, str]:
     name = f"{root.name.lstrip('-.')}-checked".lstrip("-")
     images = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
     sources = "--images", images, "--labels", "corrections.csv"
     boxes = "--people", predictor.kind, "--detector", predictor.detector
-    return command_line(["ipd", "build-dataset", name, *sources, *boxes])
+    command = command_line(["ipd", "build-dataset", name, *sources, *boxes])
+    model = predictor.model.name
+    return {"title": root.name, "model": model, "kind": predictor.kind, "command": command}
 
 
 def _introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:

@@ -14,20 +14,14 @@ EXAMPLES = 5  # of skipped items, in the closing summary
 def run(
     name: Annotated[str, Argument(help="ems, encaa, coco-events, demo, or a name of your own.")],
     release: Annotated[
-        Path | None,
-        Option("--from", metavar="PATH", help="The authors' release: a zip or folder."),
+        Path | None, Option("--from", metavar="PATH", help="The authors' release: zip or folder.")
     ] = None,
     images: Annotated[Path | None, Option(metavar="DIR", help="A folder of photos.")] = None,
     labels: Annotated[
-        Path | None,
-        Option(metavar="PATH", help="A CSV, or a COCO or YOLO export: its file or folder."),
+        Path | None, Option(metavar="PATH", help="A CSV, or a COCO or YOLO export or its folder.")
     ] = None,
-    urls: Annotated[
-        Path | None, Option(metavar="FILE", help="A list of photos to download.")
-    ] = None,
-    videos: Annotated[
-        Path | None, Option(metavar="PATH", help="A video, or a folder of them.")
-    ] = None,
+    urls: Annotated[Path | None, Option(metavar="FILE", help="A list of photos' URLs.")] = None,
+    videos: Annotated[Path | None, Option(metavar="PATH", help="A video or a folder.")] = None,
     people: options.People = None,
     detector: options.Detector = None,
     min_people: Annotated[
@@ -49,15 +43,9 @@ def run(
     from ipd_cli.dataset.recipes import load_recipe
     from ipd_cli.dataset.store import HOME, read_skipped
 
-    sources = {
-        "release": release,
-        "images": images,
-        "labels": labels,
-        "urls": urls,
-        "videos": videos,
-    }
+    sources = {"release": release, "images": images, "urls": urls, "videos": videos}
     settings = {"people": people, "detector": detector, "min_people": min_people, "every": every}
-    recipe = load_recipe(name, sources | settings | {"seed": seed})
+    recipe = load_recipe(name, sources | settings | {"labels": labels, "seed": seed})
     folder = out or HOME / name
     dataset = build_dataset(name, recipe, folder, device, allow_private_hosts)
     skipped = read_skipped(folder)

@@ -8,15 +8,17 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.markup import escape
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Table
 
+from ipd_cli.errors import log
 from ipd_cli.utils import progress
-from ipd_cli.utils.progress import duration
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -69,11 +71,9 @@ class _Messages(logging.Handler):
 
 
 def _bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[Any]:
-    columns = TextColumn(description, markup=False), BarColumn(), MofNCompleteColumn()
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
     bar = Progress(
         *columns,
-        TimeRemainingColumn(),
-        TextColumn("left"),
         console=err,
         transient=True,
         redirect_stdout=sys.stdout.isatty(),  # results that go to a pipe must stay there
@@ -81,26 +81,24 @@ def _bar(items: Iterable[Any], description: str, total: int | None) -> Iterator[
         disable=not err.is_terminal,
     )
     with bar:
-        bar.add_task(description, total=total)
-        (task,) = bar.tasks
-        spoken = bar.get_time()
-        for item in items:
+        task, spoken = bar.add_task(escape(description), total=total), bar.get_time()
+        for done, item in enumerate(items, 1):
             yield item
-            bar.advance(task.id)
+            bar.advance(task)
             if bar.disable and bar.get_time() - spoken > QUIET_SECONDS:
-                spoken = bar.get_time()
+                spoken, seconds = bar.get_time(), bar.tasks[0].time_remaining
                 of = f" of {total}" if total else ""
-                left = f", {duration(task.time_remaining)} left" if task.time_remaining else ""
-                say(f"{description}: {task.completed:.0f}{of}{left}")
+                left = f", {timedelta(seconds=round(seconds))} left" if seconds else ""
+                say(f"{description}: {done}{of}{left}")
 
 
 @contextmanager
 def reporting(aloud: bool) -> Iterator[None]:
     """Show the library's messages and progress or, if not `aloud`, nothing until the block ends."""
-    logger, handler = logging.getLogger("ipd_cli"), _Messages()
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
-    logger.addHandler(handler)
+    handler = _Messages()
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    log.addHandler(handler)
     token = progress.display.set(_bar)
     out.quiet = err.quiet = not aloud
     warnings.filterwarnings("ignore", module="PIL")  # what matters of a photo is reported with it
@@ -109,8 +107,8 @@ def reporting(aloud: bool) -> Iterator[None]:
     finally:
         out.quiet = err.quiet = False
         progress.display.reset(token)
-        logger.removeHandler(handler)
-        logger.propagate = True
+        log.removeHandler(handler)
+        log.propagate = True
 
 
 def command_line(words: Iterable[object]) -> str:

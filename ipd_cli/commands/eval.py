@@ -107,6 +107,4 @@ def _show(evaluation: Evaluation, end_to_end: bool) -> None:
             f"AUROC {subject.auroc:.3f}, calibration error {subject.calibration_error:.3f}."
         )
     if end_to_end:
-        show(
-            f"The detector found an important person in {evaluation.detected:.1f} % of the photos."
-        )
+        show(f"The detector found an important person in {evaluation.detected:.1f} % of photos.")

@@ -19,8 +19,7 @@ def run(
         Option(metavar="ROW", help="A row's name, or a TOML file of settings; repeat it for more."),
     ] = None,
     labelled_ratio: Annotated[
-        list[float] | None,
-        Option("--labelled-ratio", "--labeled-ratio", metavar="R", help="[default: 0.33, 0.66, 1]"),
+        list[float] | None, Option(*options.RATIO, metavar="R", help="[default: 0.33, 0.66, 1]")
     ] = None,
     seeds: Annotated[int, Option(min=1, help="How many.")] = 3,
     preset: options.Preset = None,

@@ -29,15 +29,11 @@ def run(
         show_json(data.summary(skipped))
     else:
         show(f"{data.info.title}, in {data.folder}")
-        rows = [
-            (
-                part.replace("_", " "),
-                f"{len(records):,}",
-                f"{sum(len(record.boxes) for record in records):,}",
-                "" if part == "unlabelled" else f"{sum(not r.has_lead for r in records):,}",
-            )
-            for part, records in data.parts().items()
-        ]
+        rows = []
+        for part, records in data.parts().items():
+            people = sum(len(record.boxes) for record in records)
+            nobody = "" if part == "unlabelled" else f"{sum(not r.has_lead for r in records):,}"
+            rows.append((part.replace("_", " "), f"{len(records):,}", f"{people:,}", nobody))
         show_table(("", "Photos", "People", "Nobody stands out"), rows)
         show(f"{plural(len(skipped), 'item')} skipped. {data.info.terms}".strip())
     plot_crowds(data, folder / "people-per-photo.png")

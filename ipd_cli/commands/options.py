@@ -9,28 +9,17 @@ from typer.core import TyperCommand, TyperOption
 
 from ipd_cli import types
 
+RATIO = "--labelled-ratio", "--labeled-ratio"
 Dataset = Annotated[str | None, Argument(help="A name or folder.  [default: the newest]")]
-Datasets = Annotated[
-    list[str] | None,
-    Option(metavar="NAME", help="A name or folder; repeat it for several.  [default: the newest]"),
-]
+_DATASETS = "A name or folder; repeat it for several.  [default: the newest]"
+Datasets = Annotated[list[str] | None, Option(metavar="NAME", help=_DATASETS)]
 People = Annotated[types.Kind | None, Option(help="What the boxes show.")]
-Detector = Annotated[
-    str | None,
-    Option(
-        metavar="NAME", help="bundled, mtcnn (faces), a YOLO model, a weights file, or hf:MODEL."
-    ),
-]
-Device = Annotated[
-    str, Option(metavar="D", help="auto (a GPU if there is one), cpu, cuda:N or mps.")
-]
-Model = Annotated[
-    str, Option(metavar="RUN", help="A run's folder, latest for the newest run, or bundled.")
-]
-Preset = Annotated[
-    types.Preset | None,
-    Option(help="fast (the default) suits a CPU; paper is the published network, for a GPU."),
-]
+_DETECTORS = "bundled, mtcnn (faces), a YOLO model, a weights file, or hf:MODEL."
+Detector = Annotated[str | None, Option(metavar="NAME", help=_DETECTORS)]
+Device = Annotated[str, Option(metavar="D", help="auto (a GPU if any), cpu, cuda:N or mps.")]
+Model = Annotated[str, Option(metavar="RUN", help="bundled, latest (the newest run) or a run.")]
+_PRESETS = "fast (the default) suits a CPU; paper is the published network, for a GPU."
+Preset = Annotated[types.Preset | None, Option(help=_PRESETS)]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of any settings.")]
 Epochs = Annotated[int | None, Option(min=1, help="[default: the preset's]")]
 Split = Annotated[types.Split, Option(help="The photos to measure on.")]

@@ -15,12 +15,7 @@ def run(
     preset: options.Preset = None,
     labelled_ratio: Annotated[
         float | None,
-        Option(
-            "--labelled-ratio",
-            "--labeled-ratio",
-            metavar="R",
-            help="The share of labelled training photos that keeps its labels.  [default: 1]",
-        ),
+        Option(*options.RATIO, metavar="R", help="The share of labels to keep.  [default: 1]"),
     ] = None,
     method: Annotated[Method | None, Option(help="[default: ranks]")] = None,
     scorer: Annotated[Scorer | None, Option(help="Who scores unlabelled photos for ranks.")] = None,
@@ -45,12 +40,9 @@ def run(
     from ipd_cli.training.train import prepare_run
 
     switches = {"ranks": no_ranks, "isw": no_isw, "ew": no_ew}
-    settings = merge(
-        read_settings(config),
-        {"preset": preset, "labelled_ratio": labelled_ratio, "seed": seed, "epochs": epochs},
-        {"method": method, "scorer": scorer},
-        {name: False for name, off in switches.items() if off},
-    )
+    flags = {"preset": preset, "labelled_ratio": labelled_ratio, "seed": seed, "epochs": epochs}
+    ablations = {name: False for name, off in switches.items() if off}
+    settings = merge(read_settings(config), flags, {"method": method, "scorer": scorer}, ablations)
     training, folder = prepare_run(settings, dataset or [], init, out, resume, device)
     try:
         history = training.run(folder)
@@ -62,8 +54,6 @@ def run(
     show(f"{folder}: validation mAP {best['val_mAP']:.1f} at epoch {best['epoch']:.0f}")
     if training.init:
         tuned = best_epoch(history[1:])["val_mAP"]
-        kept = (
-            "the fine-tuned one" if best["epoch"] else "the starting one, since it was not beaten"
-        )
+        kept = "the fine-tuned one" if best["epoch"] else "the starting one, which was not beaten"
         show(f"Starting model {history[0]['val_mAP']:.1f}, fine-tuned {tuned:.1f}: kept {kept}.")
     suggest("eval", "--model", folder)

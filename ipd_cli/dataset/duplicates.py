@@ -1,6 +1,5 @@
 """Which photos show the same moment: within a dataset, and among those that a model has seen."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -14,6 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from ipd_cli.boxes import Flags
 from ipd_cli.dataset.store import Dataset, Record
+from ipd_cli.errors import log
 from ipd_cli.media.discovery import is_video
 from ipd_cli.media.hashing import ID_DIGITS, near_pairs, photo_id
 from ipd_cli.media.image import Photo
@@ -25,8 +25,6 @@ VALIDATED_ON = "chose the model, as its validation photos"
 HELD_OUT = "are also in a val or test split"
 
 Pairs: TypeAlias = list[tuple[str, str]]  # of photos' names
-
-log = logging.getLogger(__name__)
 
 
 def find_duplicates(records: Sequence[Record]) -> Pairs:

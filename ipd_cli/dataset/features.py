@@ -38,7 +38,7 @@ class SampleLoader:
         keys = [(record.sha256, record.kind, record.boxes.tobytes()) for record in records]
         new = {k: record for k, record in zip(keys, records, strict=True) if k not in self._pooled}
         maps = track(feature_maps(self.extractor, list(new.values())), "Encoding photos", len(new))
-        for features, (key, record) in zip(maps, new.items(), strict=True):
+        for key, (record, features) in zip(new, maps, strict=True):
             self._pooled[key] = pool_people(features, record.boxes, record.size, record.kind)
         return [self._pooled[key] for key in keys]
 
@@ -63,7 +63,7 @@ def cache_key(extractor: FeatureExtractor, record: Record, intermediate: bool = 
 
 def feature_maps(
     extractor: FeatureExtractor, records: Sequence[Record], *, intermediate: bool = False
-) -> Iterator[FeatureMap]:
+) -> Iterator[tuple[Record, FeatureMap]]:
     """On the CPU. Only the box head reads `intermediate`, so it is empty unless asked for."""
     cache = Cache("features")
 
@@ -82,4 +82,4 @@ def feature_maps(
                     features = features._replace(intermediate=torch.empty(0))
                 key = cache_key(extractor, record, intermediate)
                 cache.put(key, safetensors.torch.save(features._asdict()))
-            yield features
+            yield record, features

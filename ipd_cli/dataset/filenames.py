@@ -1,15 +1,26 @@
-"""Which photo does a label file mean by a name?"""
+"""A folder's photos by their names, and which of them a label file means by a name."""
 
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from ipd_cli.dataset.labels import Candidate, Label, Labels
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
+from ipd_cli.media.discovery import files_under, is_photo, without_own_pictures
+
+
+def from_folder(folder: Path) -> list[Candidate]:
+    if not folder.is_dir():
+        raise IpdError(f"{folder} is not a folder. Name the photos' folder with --images.")
+    photos = list(filter(is_photo, files_under(folder)))
+    if not (paths := without_own_pictures(photos) or photos):
+        raise IpdError(f"{folder} holds no photos.")
+    return [Candidate(path.relative_to(folder).as_posix(), path, str(folder)) for path in paths]
 
 
 def match_names(
@@ -61,9 +72,7 @@ def attach(labels: Labels, photos: Sequence[Candidate]) -> Iterator[Candidate | 
     matches, unmatched = match_names(labels.photos, names, names)
     missing = "labelled, but there is no such photo"
     if unmatched and not matches:
-        raise IpdError(
-            f"The labels match none of the photos. The first, {unmatched[0]}: {missing}."
-        )
+        raise IpdError(f"The labels match none of the photos. There is no {unmatched[0]}.")
     yield from labels.skipped_rows + [Skipped(written, missing) for written in unmatched]
     by_written = labels.photos | _robbed_of_leads(labels, set(unmatched))
     for photo in photos:

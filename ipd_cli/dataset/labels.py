@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from ipd_cli import boxes as bx
 from ipd_cli.boxes import SAME_PERSON_IOU, Boxes, Flags, Size, as_boxes
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import PhotoError
+from ipd_cli.media.hashing import Stamp
 from ipd_cli.media.image import Photo
-from ipd_cli.media.stamp import Stamp
 from ipd_cli.types import Kind, Split
 
 # How far from a box's centre a point may be, in half-sides: a click on the hair means the face.
@@ -36,6 +36,11 @@ class Label:
     def needs_detector(self) -> bool:
         return self.boxes is None or self.leads_only
 
+    def check_photo(self, photo: Photo, sha256: str) -> None:
+        if self.stamp and not self.stamp.fits(sha256, photo):
+            reason = "its boxes were made for another photo of this name, or another crop"
+            raise PhotoError("The photo", reason)
+
 
 @dataclass
 class Labels:
@@ -55,6 +60,9 @@ class Candidate:
     path: Path
     source: str
     label: Label = Label()
+
+
+Offered: TypeAlias = list[Candidate | Skipped]
 
 
 def label_of(name: str, boxes: Boxes, flags: Sequence[bool | None], rest: Label) -> Label | Skipped:
@@ -83,15 +91,9 @@ class MissedError(PhotoError):
     """The label is sound, but the detector has not found the people that it needs."""
 
 
-def check_photo(label: Label, sha256: str, photo: Photo) -> None:
-    if label.stamp and not label.stamp.fits(sha256, photo):
-        raise PhotoError(
-            "The photo", "its boxes were made for another photo of this name, or another crop"
-        )
-
-
-def upright_boxes(label: Label, size: Size, orientation: int) -> Boxes | None:
-    """The label's boxes in pixels of an upright photo of this size."""
+def upright_boxes(label: Label, photo: Photo) -> Boxes | None:
+    """The label's boxes in pixels of the upright photo."""
+    size, orientation = photo.size, photo.orientation
     boxes, stored = label.boxes, (size[1], size[0]) if orientation in bx.SIDEWAYS else size
     if boxes is None:
         return None

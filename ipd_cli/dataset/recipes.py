@@ -13,6 +13,7 @@ from ipd_cli.utils.schema import Strict, parse, read_toml
 
 PACKAGED = Path(__file__).with_name("datasets.toml")
 LOCAL = Path("datasets.toml")
+SHARES: dict[Split, float] = {"train": 70, "val": 15, "test": 15}
 SOURCES = {"release", "images", "labels", "urls", "videos", "synthetic"}
 
 Place: TypeAlias = Annotated[Path, AfterValidator(lambda path: Path(expanduser(path)))]  # noqa: PTH111
@@ -40,9 +41,7 @@ class Recipe(Strict):
     min_people: PositiveInt = 2  # that the detector must find in an unlabelled photo
     every: PositiveFloat = 1  # seconds between a video's frames
     crawl: Crawl = field(default_factory=Crawl)
-    split: dict[Split, NonNegativeFloat] = field(
-        default_factory=lambda: {"train": 70, "val": 15, "test": 15}
-    )
+    split: dict[Split, NonNegativeFloat] = field(default_factory=SHARES.copy)
     seed: NonNegativeInt = 0
     resplit: bool = False  # ignore the splits of MS or NCAA, as EMS and ENCAA do
     published: dict[str, int] = field(default_factory=dict)  # the official counts, to compare with

@@ -4,16 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from ipd_cli.boxes import MAX_PEOPLE, areas, as_boxes, centres, clip
+from ipd_cli.boxes import MAX_PEOPLE, areas, centres, clip
 from ipd_cli.dataset.duplicates import camera_and_time
-from ipd_cli.dataset.labels import (
-    Candidate,
-    Label,
-    MissedError,
-    apply_marks,
-    check_photo,
-    upright_boxes,
-)
+from ipd_cli.dataset.labels import Candidate, Label, MissedError, apply_marks, upright_boxes
 from ipd_cli.dataset.store import Record, Skipped
 from ipd_cli.detection import PeopleFinder
 from ipd_cli.errors import IpdError, PhotoError
@@ -59,43 +52,34 @@ def _open(kind: Kind, candidate: Candidate) -> tuple[Record, Label, Photo] | Ski
         photo = open_photo(path, WORKING_SIDE if label.needs_detector or label.stamp else HASH_SIDE)
     except PhotoError as error:
         return Skipped(name, error.reason)
+    photo, phash = replace(photo, sha256=sha256_file(path)), perceptual_hash(photo.image)
     record = Record(
-        name=name,
-        path=path,
-        size=photo.size,
-        sha256=sha256_file(path),
-        kind=kind,
-        boxes=as_boxes([]),
-        important=None,
-        split="train",
-        source=candidate.source,
-        phash=perceptual_hash(photo.image),
-        capture=camera_and_time(photo),
+        name, path, photo.size, photo.sha256, kind, source=candidate.source, phash=phash
     )
-    return record, label, replace(photo, sha256=record.sha256)
+    return replace(record, capture=camera_and_time(photo)), label, photo
 
 
 def _labelled(record: Record, label: Label, photo: Photo, least: int) -> Iterator[Record | Skipped]:
     try:
-        check_photo(label, record.sha256, photo)
+        label.check_photo(photo, record.sha256)
         if label.boxes is None and 0 < len(record.boxes) < least:
             raise PhotoError(record.name, f"fewer than {least} people")
-        yield from _apply_label(record, label, photo.orientation)
+        yield from _apply_label(record, label, photo)
     except MissedError as error:
         yield Skipped(record.name, f"{error.reason}, so it counts only in eval --end-to-end")
-        points = upright_boxes(label, record.size, photo.orientation)
+        points = upright_boxes(label, photo)
         assert points is not None
         yield replace(record, boxes=points.round(2), important=label.important, missed=True)
     except PhotoError as error:
         yield Skipped(record.name, error.reason)
 
 
-def _apply_label(record: Record, label: Label, orientation: int) -> Iterator[Record | Skipped]:
+def _apply_label(record: Record, label: Label, photo: Photo) -> Iterator[Record | Skipped]:
     """The record, which has the detector's boxes if the label needs them, with its label applied.
 
     Boxes that have to be left out come first. PhotoError says why the whole photo has to be.
     """
-    if (boxes := upright_boxes(label, record.size, orientation)) is not None:
+    if (boxes := upright_boxes(label, photo)) is not None:
         if label.leads_only:
             people, leads = apply_marks(boxes, record.boxes, record.size, record.kind)
             record = replace(record, boxes=people, important=leads)
@@ -107,9 +91,7 @@ def _apply_label(record: Record, label: Label, orientation: int) -> Iterator[Rec
     if len(boxes) > MAX_PEOPLE:
         raise PhotoError(record.name, f"over the limit of {MAX_PEOPLE} people")
     if (~kept & (areas(record.boxes) > 0)).sum() > len(boxes) / 3:
-        raise PhotoError(
-            record.name, "its boxes do not fit its {} x {} pixels".format(*record.size)
-        )
+        raise PhotoError(record.name, "its boxes do not fit its {} x {} pixels".format(*photo.size))
     if not kept[record.targets].all():
         raise PhotoError(record.name, "an important person's box is empty or outside the photo")
     if not kept.any():

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime
-from itertools import groupby
 from pathlib import Path
 from typing import Literal, TypeAlias, TypeVar, cast, get_args
 
@@ -27,10 +26,14 @@ FORMAT = 1
 HOME = Path("datasets")
 MARKER = "dataset.json"
 SPLITS: tuple[Split, ...] = get_args(Split)
-PEOPLE_COLUMNS = ("image", *CORNERS, "important", "split")
-PHOTO_COLUMNS = ("image", "width", "height", "sha256", "phash", "source")
 MISSED = "missed.csv"
-MISSED_COLUMNS = (*PHOTO_COLUMNS, "x", "y", "split")
+PHOTO_COLUMNS = ("image", "width", "height", "sha256", "phash", "source")
+COLUMNS = {
+    "photos.csv": PHOTO_COLUMNS,
+    "people.csv": ("image", *CORNERS, "important", "split"),
+    MISSED: (*PHOTO_COLUMNS, "x", "y", "split"),
+    "skipped.csv": ("item", "reason", "what"),
+}
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,9 @@ class Record:
     size: Size
     sha256: str  # SHA-256 of the file that the boxes were made for
     kind: Kind
-    boxes: Boxes
-    important: Flags | None  # None: unlabelled. All false: nobody stands out.
-    split: Split
+    boxes: Boxes = field(default_factory=lambda: as_boxes([]))
+    important: Flags | None = None  # None: unlabelled. All false: nobody stands out.
+    split: Split = "train"
     source: str = ""
     phash: int = 0  # its perceptual hash
     missed: bool = False  # see `Dataset.missed`
@@ -74,6 +77,10 @@ class Record:
     def targets(self) -> list[int]:
         """The indices of the important people."""
         return [] if self.important is None else np.flatnonzero(self.important).tolist()
+
+    @property
+    def flags(self) -> list[bool | None]:
+        return [None] * len(self.boxes) if self.important is None else self.important.tolist()
 
     @property
     def has_lead(self) -> bool:
@@ -126,12 +133,8 @@ class Dataset:
         return [r for r in self.records if r.split == "train" and r.important is None]
 
     def parts(self) -> dict[str, list[Record]]:
-        return {
-            "labelled_train": self.labelled("train"),
-            "unlabelled": self.unlabelled(),
-            "val": self.labelled("val"),
-            "test": self.labelled("test"),
-        }
+        train = {"labelled_train": self.labelled("train"), "unlabelled": self.unlabelled()}
+        return train | {"val": self.labelled("val"), "test": self.labelled("test")}
 
     def summary(self, skipped: Iterable[Skipped]) -> dict[str, int]:
         return self.counts() | {"skipped": sum(item.what == "photo" for item in skipped)}
@@ -149,10 +152,8 @@ def find_dataset(name_or_folder: str | None) -> Path:
     for folder in (Path(name_or_folder), HOME / name_or_folder):
         if (folder / MARKER).is_file():
             return folder
-    raise IpdError(
-        f"{name_or_folder} is not a dataset: neither it nor {HOME / name_or_folder} holds a "
-        f"{MARKER}. Make one with ipd build-dataset."
-    )
+    places = f"neither it nor {HOME / name_or_folder} holds a {MARKER}"
+    raise IpdError(f"{name_or_folder} is not a dataset: {places}. Make one with ipd build-dataset.")
 
 
 def read_datasets(names: Sequence[str]) -> list[Dataset]:
@@ -162,75 +163,51 @@ def read_datasets(names: Sequence[str]) -> list[Dataset]:
 
 def read_dataset(folder: Path) -> Dataset:
     info = parse_versioned(DatasetInfo, (folder / MARKER).read_bytes(), FORMAT, folder / MARKER)
-    photos = {
-        row.text("image"): row for row in read_table(folder / "photos.csv", PHOTO_COLUMNS).rows
-    }
-    people: defaultdict[str, list[_Person]] = defaultdict(list)
-    for row in read_table(folder / "people.csv", PEOPLE_COLUMNS).rows:
-        if row.text("image") not in photos:
-            raise row.error("image", "is not in photos.csv; add photos with ipd build-dataset")
-        box = [row.number(corner) for corner in CORNERS]
-        people[row.text("image")].append((box, row.flag("important"), _split(row)))
-    if len(people) < len(photos):
+    photos, people = (_by_image(folder / name) for name in ("photos.csv", "people.csv"))
+    if strangers := people.keys() - photos.keys():
+        problem = "is not in photos.csv; add photos with ipd build-dataset"
+        raise people[min(strangers)][0].error("image", problem)
+    if absent := photos.keys() - people.keys():
         raise IpdError(
-            f"{folder / 'people.csv'} has no rows for {min(photos.keys() - people.keys())}, as if "
-            "it were cut short. Restore it, or remove that photo from photos.csv too."
+            f"{folder / 'people.csv'} has no rows for {min(absent)}, as if it were cut short. "
+            "Restore it, or remove that photo from photos.csv too."
         )
-    records = [_record(folder, info.people, photos[name], rows) for name, rows in people.items()]
-    return Dataset(folder, info, records, list(_read_missed(folder, info.people)))
+    dataset = Dataset(folder, info, [])
+    for name, rows in people.items():
+        boxes = as_boxes([[row.number(corner) for corner in CORNERS] for row in rows])
+        flags = [row.flag("important") for row in rows]
+        if len({flag is None for flag in flags}) > 1 or sides(boxes).min() <= 0:
+            raise rows[0].error("image", "needs boxes with an area, and a label in all or none")
+        important = None if flags[0] is None else np.array(flags)
+        record = _record(dataset, photos[name][0], rows)
+        dataset.records.append(replace(record, boxes=boxes, important=important))
+    for rows in _by_image(folder / MISSED).values() if (folder / MISSED).is_file() else ():
+        points = as_boxes([[r.number("x"), r.number("y")] * 2 for r in rows if r.text("x")])
+        record, leads = _record(dataset, rows[0], rows), np.ones(len(points), bool)
+        dataset.missed.append(replace(record, boxes=points, important=leads, missed=True))
+    return dataset
 
 
-def _read_missed(folder: Path, kind: Kind) -> Iterator[Record]:
-    rows = read_table(folder / MISSED, MISSED_COLUMNS).rows if (folder / MISSED).is_file() else ()
-    for _, group in groupby(rows, lambda row: row.text("image")):
-        leads = list(group)
-        points = [[row.number("x"), row.number("y")] * 2 for row in leads if row.text("x")]
-        important = np.ones(len(points), bool)
-        record = _photo(folder, kind, leads[0], as_boxes(points), important, _split(leads[0]))
-        yield replace(record, missed=True)
+def _by_image(path: Path) -> dict[str, list[Row]]:
+    rows = defaultdict(list)
+    for row in read_table(path, COLUMNS[path.name]).rows:
+        rows[row.text("image")].append(row)
+    return rows
 
 
-def _split(row: Row) -> Split:
-    if row.text("split") not in SPLITS:
-        raise row.error("split", "should be train, val or test")
-    return cast(Split, row.text("split"))
-
-
-_Person: TypeAlias = tuple[list[float], bool | None, Split]
-
-
-def _record(folder: Path, kind: Kind, photo: Row, people: list[_Person]) -> Record:
-    name = photo.text("image")
-    corners, flags, splits = zip(*people, strict=True)
-    boxes = as_boxes(corners)
-    if len(set(splits)) > 1 or len({flag is None for flag in flags}) > 1 or sides(boxes).min() <= 0:
-        raise IpdError(
-            f"{folder / 'people.csv'}: the rows of {name} need boxes with an area, one split, "
-            "and a label in all or none of them."
-        )
-    important = None if flags[0] is None else np.array(flags)
-    return _photo(folder, kind, photo, boxes, important, splits[0])
-
-
-def _photo(
-    folder: Path, kind: Kind, photo: Row, boxes: Boxes, important: Flags | None, split: Split
-) -> Record:
-    name = photo.text("image")
+def _record(dataset: Dataset, photo: Row, people: list[Row]) -> Record:
+    name, split = photo.text("image"), cast(Split, people[0].text("split"))
     if Path(name).is_absolute() or ".." in Path(name).parts:
         raise photo.error("image", "lies outside the dataset")
     if not re.fullmatch("0x[0-9a-f]{16}", photo.text("phash")):
         raise photo.error("phash", "is damaged; delete the dataset and build it again")
+    for row in people:
+        if row.text("split") != split or split not in SPLITS:
+            raise row.error("split", "should be train, val or test, and the same for one photo")
+    size = int(photo.number("width")), int(photo.number("height"))
+    file = name, dataset.folder / "images" / name, size, photo.text("sha256"), dataset.info.people
     return Record(
-        name=name,
-        path=folder / "images" / name,
-        size=(int(photo.number("width")), int(photo.number("height"))),
-        sha256=photo.text("sha256"),
-        kind=kind,
-        boxes=boxes,
-        important=important,
-        split=split,
-        source=photo.text("source"),
-        phash=int(photo.text("phash"), 16),
+        *file, split=split, source=photo.text("source"), phash=int(photo.text("phash"), 16)
     )
 
 
@@ -243,18 +220,14 @@ def write_tables(folder: Path, dataset: Dataset, skipped: Iterable[Skipped]) -> 
     def photo(record: Record) -> tuple[object, ...]:
         return record.name, *record.size, record.sha256, f"{record.phash:#018x}", record.source
 
-    people = (
-        (r.name, *box, None if r.important is None else bool(r.important[index]), r.split)
-        for r in dataset.records
-        for index, box in enumerate(r.boxes.tolist())
-    )
-    missed = (
-        (*photo(r), *point, r.split)
-        for r in dataset.missed
-        for point in r.boxes[:, :2].tolist() or [(None, None)]
-    )
-    write_table(folder / MISSED, MISSED_COLUMNS, missed)
-    write_table(folder / "people.csv", PEOPLE_COLUMNS, people)
-    write_table(folder / "photos.csv", PHOTO_COLUMNS, map(photo, dataset.records))
-    write_table(folder / "skipped.csv", ("item", "reason", "what"), map(astuple, skipped))
+    people, missed = [], []
+    for record in dataset.records:
+        for box, flag in zip(record.boxes.tolist(), record.flags, strict=True):
+            people.append((record.name, *box, flag, record.split))
+    for record in dataset.missed:
+        for point in record.boxes[:, :2].tolist() or [(None, None)]:
+            missed.append((*photo(record), *point, record.split))
+    tables = map(photo, dataset.records), people, missed, map(astuple, skipped)
+    for (name, columns), rows in zip(COLUMNS.items(), tables, strict=True):
+        write_table(folder / name, columns, rows)
     write_json(folder / MARKER, versioned(dataset.info, FORMAT))

@@ -34,9 +34,8 @@ class TransformersDetector:
         options = {"local_files_only": True, "trust_remote_code": False}
         try:
             self.processor = transformers.AutoImageProcessor.from_pretrained(folder, **options)
-            self.model = transformers.AutoModelForObjectDetection.from_pretrained(
-                folder, use_safetensors=True, **options
-            ).to(device)
+            load = transformers.AutoModelForObjectDetection.from_pretrained
+            self.model = load(folder, use_safetensors=True, **options).to(device)
         except (OSError, ValueError) as error:
             cause = str(error).splitlines()[0].rstrip(".")
             raise IpdError(f"hf:{name} does not load as an object detector: {cause}.") from error

@@ -4,7 +4,6 @@ It runs in a process of its own. Its import patches Pillow and torch, and fixes 
 process whether it reports usage, installs packages and lets a checkpoint run code.
 """
 
-import logging
 import os
 import pickle
 import sys
@@ -20,7 +19,7 @@ import numpy as np
 import torch
 
 from ipd_cli.detection import CHOICES, Detections, wanted_classes
-from ipd_cli.errors import IpdError, UsageError, device_errors
+from ipd_cli.errors import IpdError, UsageError, device_errors, log
 from ipd_cli.media.image import Photo, shrink
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import cache_folder
@@ -34,8 +33,6 @@ SETTINGS = {
     "YOLO_VERBOSE": "false",
     "ULTRALYTICS_SAFE_LOAD": "1",  # a checkpoint is a pickle, which could otherwise run code
 }
-
-log = logging.getLogger(__name__)
 
 
 class Yolo:
@@ -58,10 +55,8 @@ class Yolo:
         folder = cache_folder().resolve() / "yolo"
         folder.mkdir(parents=True, exist_ok=True)
         environment = os.environ | SETTINGS | {"YOLO_CONFIG_DIR": str(folder)}
-        pipes: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
-        self._process: Any = Popen(
-            [sys.executable, "-P", WORKER], cwd=folder, env=environment, **pipes
-        )
+        pipes: Any = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL, "cwd": folder}
+        self._process: Any = Popen([sys.executable, "-P", WORKER], env=environment, **pipes)
         self._stop = weakref.finalize(self, _stop, self._process)
         weights = self._weights(folder)
         task, names = self._ask("load", str(weights))

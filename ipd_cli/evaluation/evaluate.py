@@ -14,7 +14,7 @@ from ipd_cli.errors import IpdError, PhotoError
 from ipd_cli.evaluation.metrics import Metrics, SubjectMetrics, Targets, measure, measure_subject
 from ipd_cli.inference.prediction import Prediction
 from ipd_cli.inference.predictor import Predictor
-from ipd_cli.model.checkpoint import Card, Model, complete_card
+from ipd_cli.model.checkpoint import Model, complete_card
 from ipd_cli.model.network import predict_logits
 from ipd_cli.types import Split
 from ipd_cli.utils.parallel import prefetch_map
@@ -59,7 +59,11 @@ def evaluate(
     """With the model's `predictor`, it works from the raw photos as `annotate` does."""
     calibration = model.calibration(dataset.info.people)
     card, missed = complete_card(model), _missed(dataset, split) if predictor else []
-    records = _unseen(dataset.labelled(split) + missed, card, dataset, split)
+    records = dataset.labelled(split) + missed
+    if split != "train":
+        records = drop_overlap(records, card.seen, dataset, TRAINED_ON)
+    if split == "test":
+        records = drop_overlap(records, card.validated, dataset, VALIDATED_ON)
     chose_it = int(find_overlap(records, card.validated, dataset).sum())
     targets: list[Targets] = [record.targets for record in records]
     if not any(targets):
@@ -83,18 +87,9 @@ def evaluate(
     return Evaluation(records, targets, logits, metrics, baselines, subject, chose_it)
 
 
-def _unseen(records: list[Record], card: Card, dataset: Dataset, split: Split) -> list[Record]:
-    if split != "train":
-        records = drop_overlap(records, card.seen, dataset, TRAINED_ON)
-    if split == "test":
-        records = drop_overlap(records, card.validated, dataset, VALIDATED_ON)
-    return records
-
-
 def _missed(dataset: Dataset, split: Split) -> list[Record]:
-    if not (dataset.folder / MISSED).is_file() and any(
-        "matches nobody" in skipped.reason for skipped in read_skipped(dataset.folder)
-    ):
+    unlisted = [] if (dataset.folder / MISSED).is_file() else read_skipped(dataset.folder)
+    if any("matches nobody" in skipped.reason for skipped in unlisted):
         raise IpdError(
             f"{dataset.folder} lacks the photos whose lead the detector missed, so the figures "
             "would be too good. Build it again."

@@ -65,13 +65,8 @@ def measure(scores: Sequence[Scores], targets: Sequence[Targets]) -> Metrics:
     if all(len(s) == 2 and set(t) == {0, 1} for s, t in photos):  # labels that pass for indices
         raise IpdError(f"Both people lead in every photo, so any ranking is right. {_NOT_LABELS}")
     best = np.array([target_ranks(s, t)[0] for s, t in photos])
-    per_photo = 100.0 * np.column_stack(
-        [
-            [average_precision(s, t) for s, t in photos],
-            [average_precision(s, t[:1]) for s, t in photos],
-            best[:, None] <= np.arange(1, CMC_RANKS + 1),
-        ]
-    )
+    precisions = [(average_precision(s, t), average_precision(s, t[:1])) for s, t in photos]
+    per_photo = 100.0 * np.column_stack([precisions, best[:, None] <= np.arange(1, CMC_RANKS + 1)])
     mean_ap, first, *cmc = per_photo.mean(axis=0).tolist()
     ap_interval, first_interval, *cmc_intervals = bootstrap(per_photo)
     intervals = {"mAP": ap_interval, "top1": cmc_intervals[0], "mAP_first": first_interval}
@@ -99,11 +94,9 @@ def measure_subject(verdicts: Sequence[Verdict], has_lead: Sequence[bool]) -> Su
         return None
     confidence = np.array([verdict.confidence for verdict in verdicts])
     bins = np.minimum(confidence * BINS, BINS - 1).astype(int)
-    return SubjectMetrics(
-        accuracy=100 * float(np.mean(truth == [verdict.leads > 0 for verdict in verdicts])),
-        auroc=auroc(confidence[truth], confidence[~truth]),
-        calibration_error=float(abs(np.bincount(bins, confidence - truth)).sum() / len(truth)),
-    )
+    accuracy = 100 * float(np.mean(truth == [verdict.leads > 0 for verdict in verdicts]))
+    error = float(abs(np.bincount(bins, confidence - truth)).sum() / len(truth))
+    return SubjectMetrics(accuracy, auroc(confidence[truth], confidence[~truth]), error)
 
 
 def auroc(positives: NDArray[np.float64], negatives: NDArray[np.float64]) -> float:

@@ -16,7 +16,6 @@ from ipd_cli.utils.fs import write_json
 from ipd_cli.utils.tables import write_table
 
 FORMAT = 1
-BASELINE_TITLES = {"largest": "Largest box", "central": "Most central box"}
 
 
 def summary(evaluation: Evaluation) -> dict[str, Any]:
@@ -33,8 +32,8 @@ def summary(evaluation: Evaluation) -> dict[str, Any]:
 
 def rankings(evaluation: Evaluation) -> dict[str, Metrics]:
     """The model and its baselines, by the names that people read."""
-    baselines = {BASELINE_TITLES[name]: metrics for name, metrics in evaluation.baselines.items()}
-    return {"Model": evaluation.metrics, **baselines}
+    largest, central = evaluation.baselines["largest"], evaluation.baselines["central"]
+    return {"Model": evaluation.metrics, "Largest box": largest, "Most central box": central}
 
 
 def write_report(folder: Path, evaluation: Evaluation, title: str, context: dict[str, Any]) -> None:

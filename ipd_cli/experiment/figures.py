@@ -9,7 +9,7 @@ import torch
 
 from ipd_cli.dataset.stats import TILE, some_of, tile
 from ipd_cli.dataset.store import Record
-from ipd_cli.experiment.grid import Cell, CellResult, Grid
+from ipd_cli.experiment.grid import Cell, Grid, Results
 from ipd_cli.experiment.rows import Variant
 from ipd_cli.media.image import as_jpeg
 from ipd_cli.model.batch import Batch
@@ -29,13 +29,15 @@ EXAMPLES = 6
 
 
 @dataclass(frozen=True)
-class PseudoLabelledPhoto:
+class Example:
+    """What a method makes of one unlabelled photo."""
+
     record: Record
     important: list[int]
     effectiveness: float
 
 
-def draw_figures(grid: Grid, results: Mapping[Cell, CellResult], rows: Sequence[Variant]) -> None:
+def draw_figures(grid: Grid, results: Results, rows: Sequence[Variant]) -> None:
     ratio, folder = min(grid.ratios), grid.folder / "figures"
     title = f"{grid.dataset.info.title}, {ratio:.0%} of the labels"
     by_row = {row.name: [results[Cell(row, ratio, seed)] for seed in grid.seeds] for row in rows}
@@ -55,9 +57,8 @@ def draw_figures(grid: Grid, results: Mapping[Cell, CellResult], rows: Sequence[
     if by_method:
         _count_pseudo_important(folder / "pseudo-important.png", title, by_method)
         _same_photos(folder / "pseudo-labels.jpg", by_method)
-        _extremes_of_ew(
-            folder / "effectiveness.jpg", by_method.get("ranks") or [*by_method.values()][-1]
-        )
+        ours = by_method.get("ranks") or [*by_method.values()][-1]
+        _extremes_of_ew(folder / "effectiveness.jpg", ours)
 
 
 def _by_rank(path: Path, title: str, label: str, curves: Mapping[str, list[list[float]]]) -> None:
@@ -70,9 +71,7 @@ def _by_rank(path: Path, title: str, label: str, curves: Mapping[str, list[list[
         axes.legend()
 
 
-def _count_pseudo_important(
-    path: Path, title: str, by_method: Mapping[str, list[PseudoLabelledPhoto]]
-) -> None:
+def _count_pseudo_important(path: Path, title: str, by_method: Mapping[str, list[Example]]) -> None:
     """Figure 9b."""
     width = 0.8 / len(by_method)
     with chart(path, title) as (axes,):
@@ -86,7 +85,7 @@ def _count_pseudo_important(
         axes.legend()
 
 
-def _same_photos(path: Path, by_method: Mapping[str, list[PseudoLabelledPhoto]]) -> None:
+def _same_photos(path: Path, by_method: Mapping[str, list[Example]]) -> None:
     """Figure 12: a row for each method."""
     rows = []
     for name, photos in by_method.items():
@@ -95,26 +94,21 @@ def _same_photos(path: Path, by_method: Mapping[str, list[PseudoLabelledPhoto]])
     atomic_write(path, as_jpeg(contact_sheet(rows, TILE)), keep_earlier)
 
 
-def _extremes_of_ew(path: Path, photos: list[PseudoLabelledPhoto]) -> None:
+def _extremes_of_ew(path: Path, photos: list[Example]) -> None:
     """Figure 6: the photos that count most, above those that count least."""
     ordered = sorted(photos, key=lambda photo: -photo.effectiveness)
-    rows = [
-        [(tile(photo.record, photo.important), f"EW {photo.effectiveness:.3f}") for photo in row]
-        for row in (ordered[:EXAMPLES], ordered[-EXAMPLES:])
-    ]
+    ends = ordered[:EXAMPLES], ordered[-EXAMPLES:]
+    rows = [[(tile(p.record, p.important), f"EW {p.effectiveness:.3f}") for p in e] for e in ends]
     atomic_write(path, as_jpeg(contact_sheet(rows, TILE)), keep_earlier)
 
 
 @torch.no_grad()
-def pseudo_labels(training: Training, network: Point) -> Iterator[PseudoLabelledPhoto]:
+def pseudo_labels(training: Training, network: Point) -> Iterator[Example]:
     """Each method's own scorer and rule, on all the people of every unlabelled photo."""
     config, steps = training.config, training.steps
     torch.manual_seed(config.seed)
-    photos = track(
-        zip(training.photos.unlabelled, steps.unlabelled, strict=True),
-        "Pseudo-labelling",
-        len(steps.unlabelled),
-    )
+    records = track(training.photos.unlabelled, "Pseudo-labelling")
+    photos = zip(records, steps.unlabelled, strict=True)
     for number, some in enumerate(batched(photos, config.unlabelled_batch)):
         labelled = steps[number].to(network.device).sampled(config.k)
         batch = Batch.of([sample for _, sample in some]).to(network.device)
@@ -125,4 +119,4 @@ def pseudo_labels(training: Training, network: Point) -> Iterator[PseudoLabelled
             important = (scores > 0.5) & batch.mask
         weights = effectiveness_weight(scores, batch.mask).tolist()
         for (record, _), flags, weight in zip(some, important, weights, strict=True):
-            yield PseudoLabelledPhoto(record, flags.nonzero()[:, 0].tolist(), weight)
+            yield Example(record, flags.nonzero()[:, 0].tolist(), weight)

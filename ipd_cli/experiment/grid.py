@@ -1,18 +1,17 @@
 """Training and measuring every row at every ratio and seed. What is finished is never redone."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import expit
 
 from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.dataset.store import Dataset
-from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.errors import IpdError, UsageError, log
 from ipd_cli.evaluation.evaluate import evaluate
 from ipd_cli.evaluation.metrics import Metrics
 from ipd_cli.experiment.rows import Variant
@@ -31,8 +30,6 @@ from ipd_cli.utils.schema import parse_versioned, versioned
 FORMAT = 1
 MARKER = "experiment.json"
 TOP = 8
-
-log = logging.getLogger(__name__)
 
 
 def claim(folder: Path) -> None:
@@ -55,6 +52,9 @@ class CellResult:
     metrics: Metrics
     top_scores: list[float]  # the mean z+ of a photo's first, second, ... person
     split_digest: str
+
+
+Results: TypeAlias = Mapping[Cell, CellResult]
 
 
 @dataclass
@@ -92,10 +92,8 @@ class Grid:
         """Seeds change last, so that an interrupted experiment has whole comparisons."""
         if not any(record.has_lead for record in self.dataset.labelled(self.split)):
             raise IpdError(f"The {self.split} split has no photo with an important person.")
-        cells = [
-            Cell(row, ratio, seed)
-            for seed, ratio, row in product(self.seeds, self.ratios, self.rows)
-        ]
+        places = product(self.seeds, self.ratios, self.rows)
+        cells = [Cell(row, ratio, seed) for seed, ratio, row in places]
         processes = ProcessGroup(self.device)
         to_do = processes.broadcast([cell for cell in cells if not self._stored(cell)])
         if to_do:
@@ -122,11 +120,10 @@ class Grid:
     def _stored(self, cell: Cell) -> CellResult | None:
         folder = self.run_folder(cell)
         artifacts.check_same(folder, self.training(cell).plan)
-        path = folder / f"{self.split}.json"
-        result = (
-            parse_versioned(CellResult, path.read_bytes(), FORMAT, path) if path.is_file() else None
-        )
-        return result if result and result.split_digest == self._split_digest() else None
+        if not (path := folder / f"{self.split}.json").is_file():
+            return None
+        result = parse_versioned(CellResult, path.read_bytes(), FORMAT, path)
+        return result if result.split_digest == self._split_digest() else None
 
     def _split_digest(self) -> str:
         return sha256_of(*(record.contents() for record in self.dataset.labelled(self.split)))

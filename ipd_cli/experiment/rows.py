@@ -94,7 +94,5 @@ def _row(name: str) -> Variant:
     if name in ROWS:
         return ROWS[name]
     if Path(name).suffix != ".toml" or Path(name).stem in ROWS:
-        raise UsageError(
-            f"--compare takes one of {', '.join(ROWS)}, or a .toml file of another name."
-        )
+        raise UsageError(f"--compare takes a .toml file of another name, or: {', '.join(ROWS)}.")
     return Variant(Path(name).stem, read_settings(Path(name)))

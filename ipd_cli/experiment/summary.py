@@ -2,18 +2,18 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import product, starmap
 
 import pandas as pd
 
-from ipd_cli.experiment.grid import Cell, CellResult, Grid
+from ipd_cli.experiment.grid import Cell, Grid, Results
 from ipd_cli.experiment.rows import BASELINE, PUBLISHED_SET, ROWS, Comparison, Variant
 from ipd_cli.utils.fs import atomic_write, keep_earlier
 from ipd_cli.utils.tables import as_csv
 
 
-def write_summary(grid: Grid, results: Mapping[Cell, CellResult], table: Comparison) -> str:
+def write_summary(grid: Grid, results: Results, table: Comparison) -> str:
     """Returns the Markdown."""
     summary = _summarise(grid, results, table.rows)
     rows = summary.astype(object).where(summary.notna(), None).to_numpy().tolist()
@@ -23,9 +23,7 @@ def write_summary(grid: Grid, results: Mapping[Cell, CellResult], table: Compari
     return text
 
 
-def _summarise(
-    grid: Grid, results: Mapping[Cell, CellResult], rows: Sequence[Variant]
-) -> pd.DataFrame:
+def _summarise(grid: Grid, results: Results, rows: Sequence[Variant]) -> pd.DataFrame:
     """A gain is over the supervised run of the same seed, which has the same labelled photos."""
     info, runs = grid.dataset.info, []
     comparable = info.edition == "official" and grid.split == "test"

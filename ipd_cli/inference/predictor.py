@@ -3,7 +3,7 @@
 import io
 import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from copy import deepcopy
 from functools import cached_property, partial
 from itertools import repeat, starmap
@@ -74,8 +74,11 @@ class Predictor:
         self, photos: Iterable[PhotoLike], boxes: Iterable[ArrayLike | None] | None = None
     ) -> Iterator[Prediction | PhotoError]:
         """An answer for each photo, in order, as they come. `boxes` has an entry for each."""
-        if not isinstance(photos, Iterable) or isinstance(photos, str | bytes | io.IOBase):
+        is_one_array = isinstance(photos, np.ndarray) and photos.ndim < 4
+        if is_one_array or isinstance(photos, str | bytes | os.PathLike | io.IOBase | Image.Image):
             raise UsageError("predict takes many photos. For one, call the predictor itself.")
+        if isinstance(photos, Sized) and isinstance(boxes, Sized) and len(photos) != len(boxes):
+            raise UsageError(f"boxes needs an entry for each of the {len(photos)} photos.")
         pairs = zip(photos, repeat(None) if boxes is None else boxes, strict=boxes is not None)
         queries = prefetch_map(operator.call, starmap(_deferred, pairs))
         for batch in batched(queries, self.batch_size):

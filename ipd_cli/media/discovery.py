@@ -2,7 +2,6 @@
 
 import glob
 import json
-import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +12,7 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePath
 
-from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.errors import IpdError, UsageError, log
 from ipd_cli.utils.fs import OUTPUT_MARK, OWN
 
 PHOTO_SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)")
@@ -34,8 +33,6 @@ SYSTEM_FOLDER = re.compile(
     r"|CaptureOne|.*\.lrdata|THMBNL",
     re.I,
 )
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)

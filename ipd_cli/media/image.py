@@ -126,13 +126,14 @@ def _read(file: IO[bytes], at_least: int | None) -> Photo:
     image = _identify(file)
     if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError
+    colour_space = _colour_space(image, file)
     with _LARGE_DECODING if image.width * image.height > LARGE_PIXELS else nullcontext():
         try:
-            return _decode(image, at_least, _colour_space(image, file))
+            return _decode(image, at_least, colour_space)
         except OSError:
             file.seek(0)
             if image.format in ("JPEG", "MPO") and (whole := with_end_marker(file.read())):
-                return _decode(_identify(io.BytesIO(whole)), at_least)
+                return _decode(_identify(io.BytesIO(whole)), at_least, colour_space)
             raise
 
 
@@ -174,9 +175,7 @@ def _from_image(image: Image.Image, at_least: int | None) -> Photo:
         raise PhotoError("The image", f"the photo is damaged ({error})") from error
 
 
-def _decode(
-    image: Image.Image, at_least: int | None, colour_space: tuple[int, int] = (0, 0)
-) -> Photo:
+def _decode(image: Image.Image, at_least: int | None, colour_space: tuple[int, int]) -> Photo:
     width, height = image.size
     if at_least and (factor := max(image.size) // at_least) > 1:
         image.draft(None, (max(1, width // factor), max(1, height // factor)))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -150,16 +150,17 @@ def _sound(original: InputContainer, file: OutputContainer, start: float) -> Ite
     track: Any = original.streams.best("audio")
     if track is None or track.codec_context is None:
         return iter(())
-    packets = _retimed(original.demux(track), round(start / track.time_base))
+    start = round(start / track.time_base)
     if track.codec_context.codec.canonical_name in BROWSER_SOUND:
         target = file.add_stream_from_template(track)
         target.metadata.clear()
-        return _copied(packets, target)
+        return _retimed(original.demux(track), start, target)
     layout = "mono" if track.codec_context.channels == 1 else "stereo"
-    return _encoded(packets, track, file.add_stream("aac", SAMPLE_RATE, layout=layout))
+    target = file.add_stream("aac", SAMPLE_RATE, layout=layout)
+    return _encoded(_retimed(original.demux(track), start, track), track, target)
 
 
-def _retimed(packets: Iterable[Any], start: int) -> Iterator[Any]:
+def _retimed(packets: Iterable[Any], start: float, stream: Any) -> Iterator[Any]:
     """From the video's start, and onwards where clips were joined and their times start again."""
     last, duration = -math.inf, 0
     for packet in packets:
@@ -167,31 +168,23 @@ def _retimed(packets: Iterable[Any], start: int) -> Iterator[Any]:
             if packet.dts - start <= last:
                 start = packet.dts - int(last) - max(1, duration)
             last = packet.pts = packet.dts = packet.dts - start
-            duration = packet.duration or 0
+            duration, packet.stream = packet.duration or 0, stream
             yield packet
 
 
-def _copied(packets: Iterable[Any], target: Any) -> Iterator[Any]:
-    for packet in packets:
-        packet.stream = target
-        yield packet
-
-
 def _encoded(packets: Iterable[Any], track: Any, target: Any) -> Iterator[Any]:
-    @cache
-    def resampler(**form: Any) -> av.filter.Graph:
+    @lru_cache(maxsize=1)
+    def resampler(rate: int, form: str, channels: str) -> av.filter.Graph:
         """It fills gaps with silence. Broadcasts change their number of channels on the way."""
         graph, layout = av.filter.Graph(), target.codec_context.layout.name
         resample = graph.add("aresample", f"{SAMPLE_RATE}:async=1:osf=fltp:ochl={layout}")
-        source = graph.add_abuffer(time_base=track.time_base, **form)
+        source = graph.add_abuffer(None, rate, form, channels, time_base=track.time_base)
         return graph.link_nodes(source, resample, graph.add("abuffersink"))
 
     for packet in packets:
         with suppress(av.InvalidDataError):
             for frame in track.decode(packet):
-                graph = resampler(
-                    sample_rate=frame.rate, format=frame.format.name, layout=frame.layout.name
-                )
+                graph = resampler(frame.rate, frame.format.name, frame.layout.name)
                 graph.push(frame)
                 with suppress(av.BlockingIOError):  # until it needs more
                     while True:

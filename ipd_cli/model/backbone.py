@@ -46,9 +46,7 @@ class Backbone(nn.Module):
         super().__init__()
         vit = _empty_vit(config.backbone)
         if config.attention_layers > len(vit.blocks):
-            raise UsageError(
-                f"attention_layers can be at most {len(vit.blocks)} for this backbone."
-            )
+            raise UsageError(f"attention_layers can be at most {len(vit.blocks)} here.")
         vit.load_state_dict(timm_weights(config.backbone, vit), assign=True)
         for module in vit.modules():
             # Autocast would convert these for every photo. The residual stream stays in float32.

@@ -60,9 +60,8 @@ def calibrate(
     for scores, leads in zip(logits, targets, strict=True):
         if len(scores) > 1:  # a lone person's verdict is not the model's to give
             first, second = np.argsort(-scores)[:2].tolist()
-            rows.append(
-                (scores[first], scores[first] - scores[second], bool(leads), second in leads)
-            )
+            top, gap = scores[first], scores[first] - scores[second]
+            rows.append((top, gap, bool(leads), second in leads))
     tops, gaps, *flags = np.reshape(rows, (-1, 4)).T
     has_lead, runner_up_leads = np.array(flags, dtype=bool)
     pair_gap = -best_threshold(-gaps[has_lead], runner_up_leads[has_lead], -prior.pair_gap, weight)
@@ -74,9 +73,7 @@ def calibrate(
     return Calibration(replace(curve, threshold=threshold), pair_gap)
 
 
-def fit_curve(
-    tops: NDArray[np.float64], has_lead: Flags, prior: SubjectCurve, weight: int
-) -> SubjectCurve:
+def fit_curve(tops: Scores, has_lead: Flags, prior: SubjectCurve, weight: int) -> SubjectCurve:
     """Logistic regression with a Gaussian prior, as firm as `weight` photos would make it."""
     from scipy.optimize import minimize
     from scipy.special import expit

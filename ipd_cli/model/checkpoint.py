@@ -1,7 +1,6 @@
 """Weights and the card that rebuilds and describes them, in one file. Loading runs no code."""
 
 import json
-import logging
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from ipd_cli.errors import IpdError, PhotoError, device_errors
+from ipd_cli.errors import IpdError, PhotoError, device_errors, log
 from ipd_cli.media.hashing import ID_DIGITS, perceptual_hash, photo_id
 from ipd_cli.media.image import open_photo
 from ipd_cli.model.calibration import Calibration
@@ -31,8 +30,6 @@ BUNDLED = Path(__file__).with_name("bundled.safetensors")
 RUNS = Path("runs")
 
 C = TypeVar("C")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

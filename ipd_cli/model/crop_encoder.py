@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ipd_cli.boxes import EXTERIOR, Boxes, clip, grow, rescale
@@ -17,7 +18,7 @@ from ipd_cli.utils.device import reduced_precision
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's
 PHOTO_SIDE = 1500
 CROP_AREA = (0.8, 0.85)  # the share of a crop that training keeps
-PEOPLE_PER_CHUNK = 32  # bounds memory in crowds
+CHUNK = 32  # people at a time, which bounds memory in crowds
 
 
 def crop_sample(photo: Photo, boxes: Boxes, kind: Kind) -> Sample:
@@ -58,9 +59,7 @@ class CropEncoder(nn.Module):
         everyone = torch.arange(len(photos), device=regions.device)
         with reduced_precision(regions.device):
             scenes = self.scene(self._features(photos, whole, everyone))
-            chunks = zip(
-                regions.split(PEOPLE_PER_CHUNK), batch.owners.split(PEOPLE_PER_CHUNK), strict=True
-            )
+            chunks = zip(regions.split(CHUNK), batch.owners.split(CHUNK), strict=True)
             people = torch.cat([self._people(photos, *chunk) for chunk in chunks])
         return people.float(), scenes.float()
 
@@ -109,9 +108,7 @@ def cut(photos: list[Tensor], regions: Tensor, owners: Tensor, side: int) -> Ten
             left, top = min(round(x1 * width), width - 1), min(round(y1 * height), height - 1)
             right, bottom = max(round(x2 * width), left + 1), max(round(y2 * height), top + 1)
             window = photos[owner][None, :, top:bottom, left:right].float()
-            crops.append(
-                nn.functional.interpolate(window, (side, side), mode="bilinear", antialias=True)
-            )
+            crops.append(F.interpolate(window, (side, side), mode="bilinear", antialias=True))
     return torch.cat(crops)
 
 

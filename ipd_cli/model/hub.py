@@ -1,6 +1,5 @@
 """Pretrained weights from the Hugging Face Hub: downloaded once, then never asked for again."""
 
-import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.errors import IpdError, UsageError, log
 from ipd_cli.media.hashing import sha256_file
 
 # A publisher's later upload must not change the answers of a model that was trained before it.
@@ -20,9 +19,6 @@ REVISIONS = {
     "timm/resnet50.tv_in1k": "78f3ecfdb38e06d9b8397f662e7ab8fee96026fa",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
 }
-
-log = logging.getLogger(__name__)
-
 
 # The hub's client reads this when it is imported. Otherwise it also asks which tool is running it.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -21,9 +21,8 @@ class Point(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.encoder = PooledEncoder(config) if config.encoder == "pooled" else CropEncoder(config)
-        self.relations = nn.ModuleList(
-            RelationBlock(config.width, config.heads) for _ in range(config.blocks)
-        )
+        blocks = [RelationBlock(config.width, config.heads) for _ in range(config.blocks)]
+        self.relations = nn.ModuleList(blocks)
         self.classifier = _classifier(config)
         self.use_size_classes = False  # for training's large batches; they cannot be exported
 

@@ -20,7 +20,7 @@ REGIONS: dict[Kind, tuple[Margins, ...]] = {
 
 # Appearance has by far the most numbers, and would drown attention and geometry at full scale.
 APPEARANCE_SCALE = 0.3
-GEOMETRY_FEATURES = 21
+GEOMETRY = 21  # features
 
 
 def pool_people(features: FeatureMap, boxes: Boxes, size: Size, kind: Kind) -> Sample:
@@ -28,9 +28,8 @@ def pool_people(features: FeatureMap, boxes: Boxes, size: Size, kind: Kind) -> S
     regions = np.stack([clip(grow(boxes, margins), size) for margins in REGIONS[kind]], axis=1)
     left, top, right, bottom = torch.from_numpy(rescale(regions, size, (1, 1))).unbind(2)
     rows, columns = features.patches.shape[:2]
-    weights = (
-        _coverage(top, bottom, rows)[..., None] * _coverage(left, right, columns)[..., None, :]
-    ).to(features.patches.device)
+    down, across = _coverage(top, bottom, rows), _coverage(left, right, columns)
+    weights = (down[..., None] * across[..., None, :]).to(features.patches.device)
 
     def mean(grid: Tensor) -> Tensor:
         return (weights.flatten(2) @ grid.flatten(0, 1).float()).flatten(1)
@@ -58,26 +57,21 @@ class PooledEncoder(nn.Module):
         super().__init__()
         width, regions = config.width, len(REGIONS["faces"])
         _, channels, maps = backbone_shape(config.backbone)
-        self.parts = [
-            regions * channels,
-            regions * config.attention_layers * maps,
-            GEOMETRY_FEATURES,
-        ]
+        self.parts = [regions * channels, regions * config.attention_layers * maps, GEOMETRY]
         self.dropout = config.dropout
         self.appearance = nn.Linear(self.parts[0], width)
         self.attention = nn.Linear(self.parts[1], width)
-        self.geometry = nn.Sequential(
-            nn.Linear(GEOMETRY_FEATURES, width), nn.GELU(), nn.Linear(width, width)
-        )
+        layers = nn.Linear(GEOMETRY, width), nn.GELU(), nn.Linear(width, width)
+        self.geometry = nn.Sequential(*layers)
         self.person = nn.Sequential(nn.LayerNorm(width), nn.GELU())
         self.scene = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(channels, width))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         appearance, attention, geometry = batch.people.split(self.parts, dim=1)
+        appearance = self._project(self.appearance, appearance, self.dropout, batch)
+        attention = self._project(self.attention, attention, self.dropout / 2, batch)
         people = self.person(
-            APPEARANCE_SCALE * self._project(self.appearance, appearance, self.dropout, batch)
-            + self._project(self.attention, attention, self.dropout / 2, batch)
-            + self.geometry(geometry.float())
+            APPEARANCE_SCALE * appearance + attention + self.geometry(geometry.float())
         )
         return people, APPEARANCE_SCALE * self.scene(torch.stack(batch.scenes).float())
 

@@ -41,9 +41,8 @@ class RelationBlock(nn.Module):
 
     def _paired(self, layer: nn.Linear, people: Tensor) -> Tensor:
         """P after K or Q. Both are linear, so they fold into one number per person and head."""
-        weight = torch.einsum(
-            "hc,hcw->hw", self.pair.weight, layer.weight.unflatten(0, (self.heads, -1))
-        )
+        per_head = layer.weight.unflatten(0, (self.heads, -1))
+        weight = torch.einsum("hc,hcw->hw", self.pair.weight, per_head)
         bias = (self.pair.weight * layer.bias.view(self.heads, -1)).sum(dim=1)
         return nn.functional.linear(people, weight, bias).mT
 
@@ -62,7 +61,6 @@ def in_size_classes(block: nn.Module, people: Tensor, scenes: Tensor, mask: Tens
         related[fits, :size] = block(people[fits, :size], scenes[fits], mask[fits, :size])
         waiting = waiting & ~fits
     for photo in waiting.nonzero():
-        related[photo] = checkpoint(
-            block, people[photo], scenes[photo], mask[photo], use_reentrant=False
-        )
+        inputs = people[photo], scenes[photo], mask[photo]
+        related[photo] = checkpoint(block, *inputs, use_reentrant=False)
     return related

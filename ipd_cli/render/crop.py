@@ -44,12 +44,8 @@ def crop_box(prediction: Prediction, ratio: float) -> tuple[int, int, int, int]:
     cut = (shown > 0.02) & (shown < 0.98)
     # A head that is large in the crop is worth moving for; a speck in the crowd is not.
     prominence = np.sqrt(areas(heads) / areas(crops)[:, None])
-    cost = (
-        1000 * (1 - shown[:, :leads]).sum(axis=1)
-        + (cut * prominence).sum(axis=1)
-        + 4 * drift
-        + zoom
-    )
+    lost = (1 - shown[:, :leads]).sum(axis=1)
+    cost = 1000 * lost + (cut * prominence).sum(axis=1) + 4 * drift + zoom
     x1, y1, x2, y2 = crops[cost.argmin()].astype(int).tolist()
     return x1, y1, x2, y2
 

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from ipd_cli.boxes import Boxes, Margins, Size, grow, rescale
+from ipd_cli.boxes import Boxes, Margins, grow, rescale
 from ipd_cli.types import Kind
 
 if TYPE_CHECKING:
     from ipd_cli.inference.prediction import Prediction
 
 Colour = tuple[int, int, int]
+Point = tuple[float, float]
 Rectangle = tuple[float, float, float, float]
 
 GOLD: Colour = (255, 196, 40)
@@ -32,9 +33,8 @@ SPOTLIGHT: dict[Kind, Margins] = {"faces": (1.3, 0.8, 1.3, 4), "bodies": (0.2, 0
 def draw_prediction(image: Image.Image, prediction: Prediction) -> Image.Image:
     """A marked copy of the photo, which may have been resized since the prediction."""
     leads, kind = range(len(prediction.leads)), prediction.kind
-    picture = draw_people(
-        image, prediction.size, prediction.boxes, leads, kind, NUMBERED if leads else 0
-    )
+    boxes = rescale(prediction.boxes, prediction.size, image.size)
+    picture = draw_people(image, boxes, leads, kind, NUMBERED if leads else 0)
     if not leads:
         words = "Nobody stands out" if prediction.people else f"No {kind} found"
         foot = image.width / 2, image.height - 14 * _unit(image)
@@ -43,18 +43,11 @@ def draw_prediction(image: Image.Image, prediction: Prediction) -> Image.Image:
 
 
 def draw_people(
-    image: Image.Image,
-    size: Size,
-    boxes: Boxes,
-    leads: Sequence[int],
-    kind: Kind,
-    numbered: int = 0,
+    image: Image.Image, boxes: Boxes, leads: Sequence[int], kind: Kind, numbered: int = 0
 ) -> Image.Image:
-    """A copy with the boxes, measured at `size`, marked; the first `numbered` show their rank."""
-    boxes = rescale(boxes, size, image.size)
-    picture = (
-        _spotlight(image, grow(boxes[list(leads)], SPOTLIGHT[kind])) if leads else image.copy()
-    )
+    """A copy with the boxes marked; the first `numbered` show their rank."""
+    lit = grow(boxes[list(leads)], SPOTLIGHT[kind])
+    picture = _spotlight(image, lit) if leads else image.copy()
     frames = grow(boxes, FRAME[kind]).clip(0, np.tile(image.size, 2) - 1).tolist()
     for index, frame in reversed(list(enumerate(frames))):
         if index not in leads:
@@ -89,11 +82,9 @@ def _spotlight(image: Image.Image, regions: Boxes) -> Image.Image:
     shade = Image.new("L", small, round(255 * SHADE))
     for x1, y1, x2, y2 in rescale(regions, image.size, small).tolist():
         ImageDraw.Draw(shade).rounded_rectangle((x1 - 4, y1 - 4, x2 + 4, y2 + 4), (x2 - x1) / 3, 0)
-    shade = shade.filter(ImageFilter.GaussianBlur(4.5)).resize(
-        image.size, Image.Resampling.BILINEAR
-    )
+    shade = shade.filter(ImageFilter.GaussianBlur(4.5))
     picture = image.copy()
-    picture.paste((0, 0, 0), mask=shade)
+    picture.paste((0, 0, 0), mask=shade.resize(image.size, Image.Resampling.BILINEAR))
     return picture
 
 
@@ -113,10 +104,8 @@ def _mark_other(picture: Image.Image, frame: Rectangle, unit: float, rank: int |
     arm = round(min(min(x2 - x1, y2 - y1) / 4, 22 * unit))
     canvas = ImageDraw.Draw(picture, "RGBA")
     stroke = max(1, round(1.6 * unit))
-    for colour, width in (
-        ((*INK, 110), stroke + 2 * max(1, round(unit / 2))),
-        ((*WHITE, 225), stroke),
-    ):
+    rim = stroke + 2 * max(1, round(unit / 2))
+    for colour, width in (((*INK, 110), rim), ((*WHITE, 225), stroke)):
         for x, across in ((x1, arm), (x2, -arm)):
             for y, down in ((y1, arm), (y2, -arm)):
                 canvas.line([(x + across, y), (x, y), (x, y + down)], colour, width)
@@ -125,12 +114,7 @@ def _mark_other(picture: Image.Image, frame: Rectangle, unit: float, rank: int |
 
 
 def _tag(
-    picture: Image.Image,
-    words: str,
-    foot: tuple[float, float],
-    letters: float,
-    colour: Colour,
-    ground: Colour,
+    picture: Image.Image, words: str, foot: Point, letters: float, colour: Colour, ground: Colour
 ) -> None:
     """Words on a pill that stands on the point `foot`, moved as needed to stay in the picture."""
     font, height = _font(round(letters)), _tag_height(letters)

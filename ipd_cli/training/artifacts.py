@@ -1,6 +1,5 @@
 """A run on disk: its settings, photos and history, the state to resume from, and its card."""
 
-import logging
 import pickle
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ from ipd_cli.boxes import Scores
 from ipd_cli.dataset.duplicates import photo_ids
 from ipd_cli.dataset.store import Dataset, DatasetInfo, Record
 from ipd_cli.detection import DEFAULT_DETECTOR
-from ipd_cli.errors import IpdError, UsageError
+from ipd_cli.errors import IpdError, UsageError, log
 from ipd_cli.model.calibration import GUESSED, INHERITED, Calibration, SubjectCurve, calibrate
 from ipd_cli.model.checkpoint import Card, Origin
 from ipd_cli.training.config import TrainConfig
@@ -24,16 +23,14 @@ from ipd_cli.utils.fs import atomic_write, clear_leftovers, require_empty, write
 from ipd_cli.utils.schema import parse_versioned, versioned
 from ipd_cli.utils.tables import read_table, write_table
 
-History: TypeAlias = list[dict[str, float]]  # a row per epoch
+Epoch: TypeAlias = dict[str, float]  # a row of history.csv
+History: TypeAlias = list[Epoch]
 
 FORMAT = 2  # which names the backbone and the feature recipe
 MARKER = "config.json"
 LOSSES = ("labelled_loss", "listwise_loss", "subject_loss", "unlabelled_loss")
 HISTORY_COLUMNS = ("epoch", "val_mAP", "settled", *LOSSES, "lambda", "learning_rate", "seconds")
 DESCRIBED = ("preset", "method", "labelled_ratio", "seed")
-
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,22 +45,21 @@ class RunInfo:
     processes: int = 1
 
 
-def read_run_info(folder: Path) -> RunInfo:
-    if not (folder / MARKER).is_file():
-        raise IpdError(f"{folder} is not a run: it holds no {MARKER}.")
-    return parse_versioned(RunInfo, (folder / MARKER).read_bytes(), FORMAT, folder / MARKER)
+def read_run_info(folder: Path) -> RunInfo | None:
+    path = folder / MARKER
+    return parse_versioned(RunInfo, path.read_bytes(), FORMAT, path) if path.is_file() else None
 
 
 def own_dataset(folder: Path) -> str | None:
     """The first dataset that a run was trained on; None for a model that is in no run."""
-    return read_run_info(folder).datasets[0] if (folder / MARKER).is_file() else None
+    return run.datasets[0] if (run := read_run_info(folder)) else None
 
 
 def check_same(folder: Path, plan: RunInfo) -> None:
     """A folder that holds a run continues that run and no other."""
-    if not (folder / MARKER).is_file():
+    if not (stored := read_run_info(folder)):
         return
-    earlier, asked = ({**vars(p), **vars(p.config)} for p in (read_run_info(folder), plan))
+    earlier, asked = ({**vars(p), **vars(p.config)} for p in (stored, plan))
     for key, value in earlier.items():
         if value != asked[key] and key not in ("config", "datasets", "data_digest", "workers"):
             raise UsageError(
@@ -133,7 +129,7 @@ def read_history(folder: Path) -> History:
     return [{c: r.number(c.lower()) for c in HISTORY_COLUMNS if r.text(c.lower())} for r in rows]
 
 
-def best_epoch(history: History) -> dict[str, float]:
+def best_epoch(history: History) -> Epoch:
     """Of equals, the later has had more of the schedule; but a starting model must be beaten."""
     best, *later = [row for row in history if row["settled"]] or history
     for row in later:
@@ -193,7 +189,7 @@ def new_card(
 
 
 def calibrated_card(
-    card: Card, row: dict[str, float], logits: list[Scores], val: list[Record], parent: Card | None
+    card: Card, row: Epoch, logits: list[Scores], val: list[Record], parent: Card | None
 ) -> Card:
     """The card of one epoch's model, calibrated on its validation logits."""
     calibrations = {}
@@ -212,11 +208,6 @@ def kept_card(parent: Card, card: Card) -> Card:
     Only for a kind of box that is new to it does it take anything from the run's `card`.
     """
     new_origins = [origin for origin in card.origins if origin.people not in parent.calibrations]
-    return replace(
-        parent,
-        origins=parent.origins + new_origins,
-        calibrations=card.calibrations | parent.calibrations,
-        validated=card.validated,
-        taught=card.taught,
-        finished=False,
-    )
+    calibrations, origins = card.calibrations | parent.calibrations, parent.origins + new_origins
+    kept = replace(parent, calibrations=calibrations, origins=origins, finished=False)
+    return replace(kept, validated=card.validated, taught=card.taught)

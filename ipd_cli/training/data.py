@@ -16,7 +16,6 @@ from ipd_cli.dataset.store import Dataset, Record
 from ipd_cli.errors import IpdError
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model.batch import Batch, Sample
-from ipd_cli.model.checkpoint import Card
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.sampling import sample_labelled
 
@@ -36,7 +35,7 @@ class TrainSplit:
 
 
 def split_for_training(
-    datasets: Sequence[Dataset], ratio: float, seed: int, parent: Card | None = None
+    datasets: Sequence[Dataset], ratio: float, seed: int, seen: Sequence[str] = ()
 ) -> TrainSplit:
     """A seeded share of each dataset keeps its labels; the other photos lose theirs here.
 
@@ -45,21 +44,15 @@ def split_for_training(
     held_out = held_out_ids(datasets)
     labelled, unlabelled, val = [], [], []
     for dataset in datasets:
-        shuffled = sorted(
-            dataset.labelled("train"), key=lambda r: sha256_of("share", seed, r.sha256)
-        )
+        shuffled = dataset.labelled("train")
+        shuffled.sort(key=lambda record: sha256_of("share", seed, record.sha256))
         share = round(ratio * len(shuffled))
         hidden = [replace(record, important=None) for record in shuffled[share:]]
-        photos = drop_overlap(
-            shuffled[:share] + hidden + dataset.unlabelled(), held_out, dataset, HELD_OUT
-        )
+        photos = shuffled[:share] + hidden + dataset.unlabelled()
+        photos = drop_overlap(photos, held_out, dataset, HELD_OUT)
         labelled += [record for record in photos if record.important is not None]
         unlabelled += [record for record in photos if record.important is None]
-        val += drop_overlap(
-            dataset.labelled("val"), parent.seen if parent else (), dataset, TRAINED_ON
-        )
-
-    for dataset in datasets:
+        val += drop_overlap(dataset.labelled("val"), seen, dataset, TRAINED_ON)
         if not any(record.has_lead for record in dataset.labelled("train")):
             raise IpdError(
                 f"{dataset.folder} has no training photo with an important person. "
@@ -68,9 +61,7 @@ def split_for_training(
     if not any(record.has_lead for record in labelled):
         if ratio == 1:
             raise IpdError("Every training photo with a lead is also in val or test. Label others.")
-        raise IpdError(
-            f"A labelled ratio of {ratio} leaves no important person to learn. Raise it."
-        )
+        raise IpdError(f"A labelled ratio of {ratio} leaves no important person. Raise it.")
     if not any(record.has_lead for record in val):
         raise IpdError(
             f"{datasets[0].folder} has no validation photo with an important person, on which to "

@@ -46,9 +46,8 @@ def detection_loss(logits: Tensor, predicted: Tensor, boxes: Tensor) -> Tensor:
 
     quality = heat * (1 - box_losses.detach()).clamp(min=0).sqrt()
     targets = torch.zeros_like(logits).masked_scatter(near, quality)
-    weights = (
-        torch.ones_like(logits).masked_scatter(near, emphasis) * (logits.sigmoid() - targets) ** 2
-    )
+    focus = (logits.sigmoid() - targets) ** 2
+    weights = torch.ones_like(logits).masked_scatter(near, emphasis) * focus
     centre_losses = weights * F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     total = centre_losses.sum() + BOX_WEIGHT * (emphasis * share * box_losses).sum()
     return total / len(boxes) ** 0.5
@@ -59,21 +58,19 @@ def train_detector(
 ) -> dict[str, float]:
     """Returns the percentage of each dataset's important validation people that it finds."""
     held_out = held_out_ids(datasets)
-    parts = [
-        drop_overlap([r for r in d.records if r.split == "train"], held_out, d, HELD_OUT)
-        for d in datasets
-    ]
-    if not all(parts):
-        raise IpdError(f"{datasets[parts.index([])].folder} has no training photos.")
-    records = [record for part in parts for record in part]
+    records = []
+    for dataset in datasets:
+        train = [record for record in dataset.records if record.split == "train"]
+        if not (train := drop_overlap(train, held_out, dataset, HELD_OUT)):
+            raise IpdError(f"{dataset.folder} has no training photos.")
+        records += train
     random = Random(seed)
     order = [record for _ in range(epochs) for record in random.sample(records, len(records))]
 
     config = NetworkConfig()
     extractor = FeatureExtractor(config, device)
-    for _ in track(
-        feature_maps(extractor, records, intermediate=True), "Encoding photos", len(records)
-    ):
+    maps = feature_maps(extractor, records, intermediate=True)
+    for _ in track(maps, "Encoding photos", len(records)):
         pass  # fills the cache, so that the time left below is right
     torch.manual_seed(seed)
     head = BoxHead(backbone_shape(config.backbone).channels).to(device)
@@ -81,9 +78,7 @@ def train_detector(
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, len(order) // BATCH_SIZE + 20, pct_start=0.1, cycle_momentum=False
     )
-    photos = zip(
-        track(order, "Training"), feature_maps(extractor, order, intermediate=True), strict=True
-    )
+    photos = track(feature_maps(extractor, order, intermediate=True), "Training", len(order))
     for batch in batched(photos, BATCH_SIZE):
         optimiser.zero_grad()
         for record, features in batch:
@@ -107,11 +102,8 @@ def _in_patches(record: Record, features: FeatureMap) -> Tensor:
 
 def _recall(head: BoxHead, extractor: FeatureExtractor, records: Sequence[Record]) -> float:
     found: list[bool] = []
-    for record, features in zip(
-        records, feature_maps(extractor, records, intermediate=True), strict=True
-    ):
-        overlaps = iou(
-            record.boxes[record.targets], decode(head, features, record.kind, record.size).boxes
-        )
+    for record, features in feature_maps(extractor, records, intermediate=True):
+        people = decode(head, features, record.kind, record.size)
+        overlaps = iou(record.boxes[record.targets], people.boxes)
         found += [row.any() for row in overlaps > SAME_PERSON_IOU[record.kind]]
     return 100 * float(np.mean(found))

@@ -4,61 +4,44 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ipd_cli.errors import IpdError
 from ipd_cli.model.network import Point
+from ipd_cli.training import objective as terms
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Step
-from ipd_cli.training.objective import (
-    Objective,
-    labelled_loss,
-    listwise_loss,
-    subject_loss,
-    unlabelled_loss,
-)
+from ipd_cli.training.objective import Objective
 from ipd_cli.training.scorers import scorer_for, update_teacher
 
 WARM_UP = 0.1  # of the run
 
 
-@dataclass(frozen=True)
 class Learner:
-    config: TrainConfig
-    objective: Objective
-    network: Point
-    student: nn.Module  # the network, wrapped to share gradients if there are several processes
-    teacher: Point | None
-    optimiser: torch.optim.Optimizer
+    """`student` is the network, wrapped to share gradients if there are several processes."""
 
-    @classmethod
-    def of(
-        cls, config: TrainConfig, objective: Objective, network: Point, student: nn.Module
-    ) -> Self:
+    def __init__(
+        self, config: TrainConfig, objective: Objective, network: Point, student: nn.Module
+    ) -> None:
+        self.config, self.objective = config, objective
+        self.network, self.student = network, student
         network.use_size_classes = True
-        has_teacher = config.scored_by == "mean-teacher"
-        teacher = deepcopy(network).requires_grad_(False) if has_teacher else None
-        return cls(config, objective, network, student, teacher, _optimiser(config, network))
-
-    @property
-    def eval_model(self) -> Point:
-        """The network that is validated and saved."""
-        return self.teacher or self.network
+        self.optimiser = _optimiser(config, network)
+        self.parts: dict[str, Any] = {"network": network, "optimiser": self.optimiser}  # to resume
+        self.teacher = None
+        if config.scored_by == "mean-teacher":
+            self.teacher = self.parts["teacher"] = deepcopy(network).requires_grad_(False)
+        self.eval_model = self.teacher or network  # which is validated and saved
 
     def state(self) -> dict[str, Any]:
-        return {name: part.state_dict() for name, part in self._parts().items()}
+        return {name: part.state_dict() for name, part in self.parts.items()}
 
     def restore(self, state: dict[str, Any]) -> None:
-        for name, part in self._parts().items():
+        for name, part in self.parts.items():
             part.load_state_dict(state[name])
-
-    def _parts(self) -> dict[str, nn.Module | torch.optim.Optimizer]:
-        teacher = {"teacher": self.teacher} if self.teacher else {}
-        return {"network": self.network, "optimiser": self.optimiser, **teacher}
 
 
 def _optimiser(config: TrainConfig, network: Point) -> torch.optim.Optimizer:
@@ -73,36 +56,32 @@ def step_losses(learner: Learner, step: Step) -> dict[str, Tensor]:
     config = learner.config
     labelled, important = step.sampled(config.k)
     logits = learner.student(labelled)
-    losses = {"labelled": labelled_loss(logits, important, labelled.mask)}
+    losses = {"labelled": terms.labelled_loss(logits, important, labelled.mask)}
     if config.listwise_weight:
-        losses["listwise"] = listwise_loss(logits, important, labelled.mask)
+        losses["listwise"] = terms.listwise_loss(logits, important, labelled.mask)
     if config.subject_weight:
-        losses["subject"] = subject_loss(logits, important, labelled.mask)
+        losses["subject"] = terms.subject_loss(logits, important, labelled.mask)
     if step.unlabelled:
         score = scorer_for(config, learner.network, learner.teacher, labelled, important)
         pseudo = learner.objective.pseudo_label(step.unlabelled, score)
-        losses["unlabelled"] = unlabelled_loss(learner.student(pseudo.batch), pseudo)
+        losses["unlabelled"] = terms.unlabelled_loss(learner.student(pseudo.batch), pseudo)
     return losses
 
 
 def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> dict[str, float]:
     """Returns the mean of each loss, and where the schedules ended."""
-    config, log = learner.config, defaultdict[str, float](float)
+    config, row = learner.config, defaultdict[str, float](float)
     learner.student.train()
     for number, step in enumerate(steps):
         epoch = epochs_done + number / config.steps_per_epoch  # the schedules need no other state
-        log["lambda"] = unlabelled_weight(config, epoch)
-        log["learning_rate"] = learning_rate(config, epoch)
+        row["lambda"] = unlabelled_weight(config, epoch)
+        row["learning_rate"] = learning_rate(config, epoch)
         for group in learner.optimiser.param_groups:
-            group["lr"] = log["learning_rate"]
+            group["lr"] = row["learning_rate"]
 
         losses = step_losses(learner, step.to(learner.network.device))
-        weights = {
-            "labelled": 1,
-            "listwise": config.listwise_weight,
-            "subject": config.subject_weight,
-            "unlabelled": log["lambda"],
-        }
+        weights = {"labelled": 1, "unlabelled": row["lambda"]}
+        weights |= {"listwise": config.listwise_weight, "subject": config.subject_weight}
         total = torch.stack([weights[name] * loss for name, loss in losses.items()]).sum()  # Eq. 7
         if not total.isfinite():
             raise IpdError(
@@ -116,8 +95,8 @@ def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> di
             steps_done = epochs_done * config.steps_per_epoch + number + 1
             update_teacher(learner.teacher, learner.network, config.teacher_decay, steps_done)
         for name, loss in losses.items():
-            log[f"{name}_loss"] += loss.item() / config.steps_per_epoch
-    return dict(log)
+            row[f"{name}_loss"] += loss.item() / config.steps_per_epoch
+    return dict(row)
 
 
 def unlabelled_weight(config: TrainConfig, epoch: float) -> float:

@@ -5,15 +5,9 @@ from functools import partial
 from torch import Tensor
 
 from ipd_cli.model.batch import Picks
+from ipd_cli.training import objective
 from ipd_cli.training.config import TrainConfig
-from ipd_cli.training.objective import (
-    Objective,
-    Sampler,
-    effectiveness_weight,
-    equal_weights,
-    importance_score_weights,
-    ranking_based_sampling,
-)
+from ipd_cli.training.objective import Objective, Sampler, equal_weights
 from ipd_cli.training.sampling import at_random, everybody
 
 
@@ -21,13 +15,13 @@ def objective_for(config: TrainConfig) -> Objective:
     ours = config.method == "ranks"
     sampler: Sampler = most_probable_class if config.method == "pseudo-label" else soft_targets
     if ours and config.ranks:
-        sampler = partial(ranking_based_sampling, alpha=config.alpha, k=config.k)
+        sampler = partial(objective.ranking_based_sampling, alpha=config.alpha, k=config.k)
     elif ours and config.ew:  # EW needs everybody's score, so the sample is drawn afterwards
         sampler = partial(soft_targets, k=config.k)
     return Objective(
         sampler=sampler,
-        person_weights=importance_score_weights if ours and config.isw else equal_weights,
-        photo_weight=effectiveness_weight if ours and config.ew else full_weight,
+        person_weights=objective.importance_score_weights if ours and config.isw else equal_weights,
+        photo_weight=objective.effectiveness_weight if ours and config.ew else full_weight,
         at_random=0 if ours and (config.ranks or config.ew) else config.k,
     )
 

@@ -56,9 +56,8 @@ def propagate(
     real = torch.cat([mask.new_ones(photos, count), mask], dim=1)
     identity = torch.eye(nodes.shape[1], device=nodes.device)
 
-    affinity = (
-        torch.cdist(nodes, nodes) ** 2 / nodes.shape[2] / (-2 * config.propagation_sigma**2)
-    ).exp()
+    distances = torch.cdist(nodes, nodes) ** 2 / nodes.shape[2]
+    affinity = (distances / (-2 * config.propagation_sigma**2)).exp()
     affinity *= (1 - identity) * real[:, None] * real[..., None]
     nearest = affinity.topk(min(config.propagation_neighbours, nodes.shape[1]), dim=2)
     graph = torch.zeros_like(affinity).scatter(2, nearest.indices, nearest.values)

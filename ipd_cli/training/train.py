@@ -1,6 +1,5 @@
 """A whole run: prepare the photos, train epoch by epoch, and keep the best model on validation."""
 
-import logging
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -16,22 +15,15 @@ from torch.utils.data import DataLoader
 from ipd_cli.boxes import Scores
 from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.dataset.store import Dataset, read_datasets
-from ipd_cli.errors import IpdError, UsageError, device_errors
+from ipd_cli.errors import IpdError, UsageError, device_errors, log
 from ipd_cli.evaluation.metrics import mean_average_precision
 from ipd_cli.media.hashing import sha256_of
+from ipd_cli.model import checkpoint
 from ipd_cli.model.batch import Sample
-from ipd_cli.model.checkpoint import (
-    FILENAME,
-    RUNS,
-    Model,
-    complete_card,
-    load_model,
-    mark_finished,
-    save_weights,
-)
+from ipd_cli.model.checkpoint import FILENAME, RUNS, Model
 from ipd_cli.model.network import new_network, predict_logits
 from ipd_cli.training import artifacts
-from ipd_cli.training.artifacts import History
+from ipd_cli.training.artifacts import Epoch, History, calibrated_card
 from ipd_cli.training.config import PRESETS, Settings, TrainConfig, make_config
 from ipd_cli.training.data import Step, Steps, split_for_training
 from ipd_cli.training.distributed import ProcessGroup
@@ -44,8 +36,6 @@ from ipd_cli.utils.progress import track
 # At the full rate, a few dozen photos undo what the model knew. It needs no time to settle.
 FINE_TUNING = {"learning_rate": 0.0002, "settling": 0}
 ADVICE = "Lower labelled_batch, unlabelled_batch or k through --config, or choose another --device."
-
-log = logging.getLogger(__name__)
 
 
 class Training:
@@ -62,15 +52,14 @@ class Training:
         loader: SampleLoader | None = None,
     ) -> None:
         if init and init.card.network != config.network:
-            raise UsageError(
-                f"{init.name} has another network than this preset and config ask for."
-            )
+            raise UsageError(f"{init.name} has another network than the preset and config ask for.")
         self.config, self.init = config, init
-        self.parent = parent = complete_card(init) if init else None
+        self.parent = parent = checkpoint.complete_card(init) if init else None
         self.objective = objective or objective_for(config)
         self.processes = ProcessGroup(device)
         self.loader = loader or SampleLoader(config.network, self.processes.device)
-        self.photos = split_for_training(datasets, config.labelled_ratio, config.seed, parent)
+        seen = parent.seen if parent else ()
+        self.photos = split_for_training(datasets, config.labelled_ratio, config.seed, seen)
         if config.method == "supervised":
             self.photos = replace(self.photos, unlabelled=[])
         self.card = artifacts.new_card(config, datasets, self.photos, parent)
@@ -86,14 +75,9 @@ class Training:
     @cached_property
     def steps(self) -> Steps:
         labelled, unlabelled = self.photos.labelled, self.photos.unlabelled
-        return Steps(
-            self.config,
-            self.loader(labelled),
-            [torch.tensor(record.important) for record in labelled],
-            self.loader(unlabelled),
-            self.processes.rank,
-            self.processes.world_size,
-        )
+        important = [torch.tensor(record.important) for record in labelled]
+        shard = self.processes.rank, self.processes.world_size
+        return Steps(self.config, self.loader(labelled), important, self.loader(unlabelled), *shard)
 
     @cached_property
     def val(self) -> Sequence[Sample]:
@@ -105,9 +89,8 @@ class Training:
         torch.manual_seed(self.config.seed)
         weights = self.init.network.state_dict() if self.init else None
         network = new_network(self.config.network, self.processes.device, weights)
-        return Learner.of(
-            self.config, self.objective, network, self.processes.share_gradients(network)
-        )
+        student = self.processes.share_gradients(network)
+        return Learner(self.config, self.objective, network, student)
 
     def run(self, folder: Path) -> History:
         """Train into `folder`, continuing after the last epoch that it holds of this same run."""
@@ -129,7 +112,7 @@ class Training:
                 self._train_from(done, folder, history)
             if main:
                 artifacts.write_history(folder, history)
-                mark_finished(folder / FILENAME)
+                checkpoint.mark_finished(folder / FILENAME)
                 artifacts.plot_history(folder, history)
         return history
 
@@ -157,9 +140,7 @@ class Training:
         )
         return track(loader, "Training")
 
-    def _end_epoch(
-        self, folder: Path, history: History, row: dict[str, float], started: float
-    ) -> None:
+    def _end_epoch(self, folder: Path, history: History, row: Epoch, started: float) -> None:
         model = self.learner.eval_model
         logits: list[Scores] = self.processes.all_gather(list(predict_logits(model, self.val)))
         row["val_mAP"] = mean_average_precision(logits, [r.targets for r in self.photos.val])
@@ -168,19 +149,17 @@ class Training:
         history.append(row | {"seconds": round(time.perf_counter() - started, 2)})
         if self.processes.is_main:
             if artifacts.best_epoch(history) is history[-1]:
-                card = artifacts.calibrated_card(
-                    self.card, row, logits, self.photos.val, self.parent
-                )
+                card = calibrated_card(self.card, row, logits, self.photos.val, self.parent)
                 if self.parent and row["epoch"] == 0:
                     card = artifacts.kept_card(self.parent, card)
-                save_weights(folder / FILENAME, card, model)
+                checkpoint.save_weights(folder / FILENAME, card, model)
             artifacts.save_state(folder, self.learner.state() | {"history": history})
             artifacts.write_history(folder, history)
 
 
 def prepare_run(
     settings: Settings,
-    names: Sequence[str],
+    names: list[str],
     init: str | None,
     out: Path | None,
     resume: bool,
@@ -190,16 +169,12 @@ def prepare_run(
     if resume and not (out := out or newest(RUNS, artifacts.MARKER)):
         raise IpdError(f"There is no run in {RUNS}/ to resume. Name one with --out.")
     # With --resume, an --out that holds no run yet starts one, so a job script needs one command.
-    earlier = (
-        artifacts.read_run_info(out)
-        if resume and out and (out / artifacts.MARKER).is_file()
-        else None
-    )
+    earlier = artifacts.read_run_info(out) if resume and out else None
     inherited: Settings = {}
     if earlier:
         inherited = asdict(earlier.config)
         names, init = names or earlier.datasets, init or earlier.init
-    parent = load_model(init, torch.device("cpu")) if init else None
+    parent = checkpoint.load_model(init, torch.device("cpu")) if init else None
     if parent and not earlier:
         preset = PRESETS[parent.card.training["preset"]]
         inherited = asdict(replace(preset, network=parent.card.network)) | FINE_TUNING
@@ -219,17 +194,12 @@ def prepare_run(
         action = f"Resuming {folder}"
     elif parent:
         action = f"Fine-tuning {parent.name}"
-    log.info(
-        "%s on %s: preset %s, method %s, %.0f %% of the labels, seed %d.",
-        action,
-        " and ".join(dataset.info.title for dataset in datasets),
-        *(config.preset, config.method, 100 * config.labelled_ratio, config.seed),
-    )
-    log.info(
-        "%d labelled, %d unlabelled and %d validation photos, on %s.",
-        *map(len, (photos.labelled, photos.unlabelled, photos.val)),
-        training.processes.device,
-    )
+    titles = " and ".join(dataset.info.title for dataset in datasets)
+    how = f"preset {config.preset}, method {config.method}"
+    share = f"{100 * config.labelled_ratio:.0f} % of the labels"
+    log.info("%s on %s: %s, %s, seed %d.", action, titles, how, share, config.seed)
+    counts = *map(len, (photos.labelled, photos.unlabelled, photos.val)), training.processes.device
+    log.info("%d labelled, %d unlabelled and %d validation photos, on %s.", *counts)
     if not photos.unlabelled and config.method != "supervised":
         log.info("Without unlabelled photos, %s has nothing to add to the labels.", config.method)
     return training, folder

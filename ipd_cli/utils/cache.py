@@ -1,6 +1,5 @@
 """A size-capped store on disk for results that are slow to compute and safe to lose."""
 
-import logging
 import os
 import zlib
 from collections.abc import Iterator
@@ -9,13 +8,11 @@ from pathlib import Path
 
 import platformdirs
 
-from ipd_cli.errors import UsageError
+from ipd_cli.errors import UsageError, log
 from ipd_cli.utils.fs import atomic_write
 
 DEFAULT_GIGABYTES = 20
 SUBFOLDERS = 256  # named by the first two hex digits of a key
-
-log = logging.getLogger(__name__)
 
 
 def cache_folder() -> Path:

@@ -14,11 +14,8 @@ def choose_device(name: str = "auto") -> torch.device:
         device = torch.device(name)
     except RuntimeError as error:
         raise UsageError(f"{name!r} is not a device. Use auto, cpu, cuda:N or mps.") from error
-    if device.type != "cpu" and (
-        gpu is None
-        or device.type != gpu.type
-        or (device.index or 0) >= torch.accelerator.device_count()
-    ):
+    count = torch.accelerator.device_count() if gpu and device.type == gpu.type else 0
+    if device.type != "cpu" and (device.index or 0) >= count:
         raise UsageError(f"PyTorch finds no device {name} here. Use --device cpu.")
     return device
 

@@ -4,7 +4,6 @@ import errno
 import filecmp
 import itertools
 import json
-import logging
 import os
 import shutil
 import threading
@@ -18,7 +17,7 @@ from typing import TypeAlias
 
 from filelock import FileLock, Timeout
 
-from ipd_cli.errors import IpdError
+from ipd_cli.errors import IpdError, log
 
 OWN = ".ipd-"  # starts the name of every temporary file, lock and mark
 OUTPUT_MARK = f"{OWN}output"
@@ -27,8 +26,6 @@ _LITTER = (OWN, ".DS_Store", "lost+found")
 _NAMING = threading.Lock()
 
 Rename: TypeAlias = Callable[[Path, Path], Path]  # puts a finished temporary in place, says where
-
-log = logging.getLogger(__name__)
 
 
 def atomic_write(

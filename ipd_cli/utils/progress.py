@@ -15,10 +15,3 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
     if show is None:
         return iter(items)
     return show(items, description, len(items) if isinstance(items, Sized) else total)
-
-
-def duration(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.0f} seconds"

@@ -25,10 +25,9 @@ def parse(schema: type[T], values: object, where: Path | str) -> T:
         return TypeAdapter(schema).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
-        unknown = first["type"] == "unexpected_keyword_argument"
-        problem = (
-            "there is no such setting" if unknown else first["msg"].removeprefix("Value error, ")
-        )
+        problem = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "unexpected_keyword_argument":
+            problem = "there is no such setting"
         key = ".".join(map(str, first["loc"]))
         raise IpdError(": ".join(filter(None, [str(where), key, f"{problem}."]))) from error
 

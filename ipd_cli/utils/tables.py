@@ -15,6 +15,7 @@ from ipd_cli.errors import IpdError
 from ipd_cli.utils.fs import atomic_write
 
 Rows: TypeAlias = Iterable[Iterable[object]]
+Lines: TypeAlias = Iterator[tuple[int, list[str]]]  # the number of each, and its cells
 
 MAX_TEXT_BYTES = 10**9
 HEADER_WITHIN = 20  # lines; a title or notes may stand above the header
@@ -100,6 +101,10 @@ def read_text(path: Path) -> str:
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
+def read_lines(path: Path) -> list[str]:
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
 def read_table(path: Path, required: Sequence[str], numeric: Sequence[str] = ()) -> Table:
     """The rows under the first line that names all `required` columns, in any case and order."""
     text = read_text(path)
@@ -110,9 +115,8 @@ def read_table(path: Path, required: Sequence[str], numeric: Sequence[str] = ())
             if set(required) <= set(columns):
                 rows = _rows(path, lines, columns, delimiter)
                 if delimiter != ",":
-                    rows = _with_decimal_marks(
-                        list(rows), numeric, "," if delimiter == ";" else "."
-                    )
+                    usual = "," if delimiter == ";" else "."
+                    rows = _with_decimal_marks(list(rows), numeric, usual)
                 return Table(path, columns, rows)
     raise MissingHeaderError(f"{path} needs a header row with the columns {', '.join(required)}.")
 
@@ -125,7 +129,7 @@ def _with_decimal_marks(rows: list[Row], numeric: Sequence[str], usual: str) -> 
     return (replace(row, decimal_marks=marks) for row in rows)
 
 
-def _numbered_lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _numbered_lines(path: Path, text: str, delimiter: str) -> Lines:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         yield from ((reader.line_num, cells) for cells in reader if "".join(cells).strip())
@@ -133,9 +137,7 @@ def _numbered_lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[int
         raise IpdError(f"{path}, line {reader.line_num}: {error}. Is a quote left open?") from error
 
 
-def _rows(
-    path: Path, lines: Iterator[tuple[int, list[str]]], columns: list[str], delimiter: str
-) -> Iterator[Row]:
+def _rows(path: Path, lines: Lines, columns: list[str], delimiter: str) -> Iterator[Row]:
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise IpdError(f"{path} has two columns named {twice[0]}. Remove or rename one.")
     for line, cells in lines:

@@ -144,7 +144,9 @@ def test_predict_gives_an_answer_or_an_error_for_each_photo_in_order(predictor):
     expected = [predictor(TWO_MEN), predictor(STREET), predictor(TWO_MEN, TWO_FACES)]
     assert [answers[index] for index in (0, 3, 5)] == expected
     with pytest.raises(IpdError, match="many photos"):
-        next(predictor.predict(str(TWO_MEN)))
+        next(predictor.predict(np.zeros((9, 9, 3), np.uint8)))
+    with pytest.raises(IpdError, match="an entry for each of the 1 photos"):
+        next(predictor.predict([TWO_MEN], TWO_FACES))
 
 
 def test_predict_streams_from_an_endless_source_that_reuses_its_buffer(predictor):

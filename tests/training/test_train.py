@@ -1,5 +1,4 @@
 import itertools
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -128,15 +127,11 @@ def test_every_method_learns_from_unlabelled_photos(demo, preset):
     torch.manual_seed(0)
     training = Training(preset, [demo], "cpu")
     network, step = training.learner.network, training.steps[0]
-    teacher = deepcopy(network)
     # An untrained network scores everybody alike. At the usual alpha RankS would have nobody to
     # call unimportant, and at the usual K the negatives would swamp propagation.
     for row in list(ROWS.values())[1:]:
         config = replace(preset, alpha=0.999999, k=2, **row.all_settings)
-        own_teacher = teacher if config.scored_by == "mean-teacher" else None
-        learner = Learner(
-            config, objective_for(config), network.train(), network, own_teacher, None
-        )
+        learner = Learner(config, objective_for(config), network.train(), network)
         loss = step_losses(learner, step)["unlabelled"]
         (gradient,) = torch.autograd.grad(loss, list(network.encoder.person.parameters())[-1])
         assert 0 < gradient.abs().max() < torch.inf, row.name

@@ -9,9 +9,8 @@ from urllib.parse import quote
 
 from ipd_cli.annotation.pipeline import Result
 from ipd_cli.inference.prediction import Prediction
-from ipd_cli.inference.predictor import Predictor
+from ipd_cli.media.hashing import Stamp
 from ipd_cli.media.image import open_photo
-from ipd_cli.media.stamp import Stamp
 from ipd_cli.utils.fs import atomic_write, keep_earlier
 
 FILENAME = "report.html"
@@ -31,9 +30,7 @@ class HtmlWriter:
     """It shows the previews of an `ImageWriter` that comes before it."""
 
     out: Path
-    predictor: Predictor
-    title: str
-    command: str  # that builds a dataset from the corrections
+    about: dict[str, str]  # title, model, kind, and the command that builds on the corrections
 
     def __call__(self, results: Iterable[Result]) -> Iterator[Result]:
         photos, failures = [], []
@@ -47,14 +44,8 @@ class HtmlWriter:
         from jinja2 import Environment, PackageLoader
 
         templates = Environment(loader=PackageLoader(__package__, "page"), autoescape=True)
-        page = templates.get_template(FILENAME).render(
-            title=self.title,
-            model=self.predictor.model.name,
-            kind=self.predictor.kind,
-            command=self.command,
-            photos=sorted(photos, key=lambda photo: photo["certainty"]),
-            failures=failures,
-        )
+        photos.sort(key=lambda photo: photo["certainty"])
+        page = templates.get_template(FILENAME).render(self.about, photos=photos, failures=failures)
         atomic_write(self.out / FILENAME, page.encode(errors="replace"), keep_earlier)
 
 

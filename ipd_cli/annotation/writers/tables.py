@@ -1,7 +1,6 @@
 """results.jsonl and results.csv, written as the results stream past."""
 
 import json
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,13 +10,12 @@ from typing import Any
 
 from ipd_cli.annotation.pipeline import Result
 from ipd_cli.boxes import CORNERS
+from ipd_cli.errors import log
 from ipd_cli.utils.fs import atomic_write, copy_to_earlier, errors_naming
 from ipd_cli.utils.tables import as_csv
 
 PERSON_COLUMNS = "rank", "score", "important", *CORNERS
 COLUMNS = "image", "time", "has_subject", "confidence", *PERSON_COLUMNS, "error", "picture", "crop"
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)

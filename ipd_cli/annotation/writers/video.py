@@ -56,17 +56,12 @@ class VideoWriter:
 def prediction_at(timeline: Timeline, time: float) -> Prediction:
     """The nearest sample's people, moved towards their places in the sample on the other side."""
     after = bisect_right(timeline, time, key=lambda moment: moment[0])
-    neighbours = timeline[max(after - 1, 0)], timeline[min(after, len(timeline) - 1)]
-    (near_time, near), (far_time, far) = sorted(
-        neighbours, key=lambda moment: abs(moment[0] - time)
-    )
+    pair = timeline[max(after - 1, 0)], timeline[min(after, len(timeline) - 1)]
+    (near_time, near), (far_time, far) = sorted(pair, key=lambda moment: abs(moment[0] - time))
     if near is far:
         return near
     boxes, share = near.boxes, (time - near_time) / (far_time - near_time)
     for here, there in match(iou(grow(boxes, REACH), grow(far.boxes, REACH)), above=0.2).items():
         boxes[here] += share * (far.people[there].box - boxes[here])
-    moved = (
-        replace(person, box=tuple(box))
-        for person, box in zip(near.people, boxes.tolist(), strict=True)
-    )
+    moved = [replace(p, box=tuple(b)) for p, b in zip(near.people, boxes.tolist(), strict=True)]
     return replace(near, people=tuple(moved))

@@ -1,6 +1,5 @@
 """Label files, a module for each format."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from ipd_cli.dataset.formats.coco import read_coco, write_coco
 from ipd_cli.dataset.formats.people_csv import read_people_csv
 from ipd_cli.dataset.formats.yolo import read_yolo, write_yolo
 from ipd_cli.dataset.labels import Label, Labels
-from ipd_cli.errors import IpdError
+from ipd_cli.errors import IpdError, log
 from ipd_cli.types import Kind
 
 WRITERS = {"coco": write_coco, "yolo": write_yolo}
@@ -23,8 +22,6 @@ EXPORTS = (
     *("*/_annotations.coco.json", "*.json", "people.csv"),
 )
 TWIN_IOU = 0.6  # of two boxes that were drawn round one person
-
-log = logging.getLogger(__name__)
 
 
 def read_labels(path: Path, kind: Kind) -> Labels:

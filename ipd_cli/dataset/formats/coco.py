@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -12,13 +12,7 @@ import numpy as np
 from pydantic import FiniteFloat
 
 from ipd_cli.boxes import as_boxes, convention_fault, from_xywh, to_xywh
-from ipd_cli.dataset.formats.classes import (
-    CLASS_NAME,
-    before_upload,
-    means_important,
-    people_classes,
-    split_named,
-)
+from ipd_cli.dataset.formats import naming
 from ipd_cli.dataset.labels import Label, Labels, by_class, label_of
 from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
@@ -42,14 +36,14 @@ class _Annotation:
     image_id: int | str
     category_id: int | str
     bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
-    iscrowd: bool | None = False
+    iscrowd: bool | int | None = False
     segmentation: Any = None
     attributes: dict[str, Any] = field(default_factory=dict)
 
     @property
     def important(self) -> str:
         """The attribute as text, whether it is a checkbox, a number or a choice."""
-        values = (value for name, value in self.attributes.items() if means_important(name))
+        values = (value for name, value in self.attributes.items() if naming.means_important(name))
         value = next(values, None)
         return "" if value in (None, "__undefined__") else str(value)
 
@@ -96,14 +90,14 @@ def read_coco(paths: list[Path], kind: Kind, is_export: bool = False) -> Labels:
     found = [folder for folder in folders.values() if folder]
     labels = Labels(folder=Path(os.path.commonpath(found)) if found else None)
     for path, file in files.items():
-        split = split_named(_subset(path)) if is_export else None
+        split = naming.split_named(_subset(path)) if is_export else None
         if split == "train" and not paths[1:]:  # tools call a whole set that, unless told otherwise
             split = None
         for name, label in _read_photos(path, file, kind, labels.skipped_rows):
             if len(found) > 1 and (folder := folders[path]):
                 name = Path(os.path.relpath(folder, labels.folder), name).as_posix()
             elif file.by_label_studio and not found:
-                name = before_upload(name)
+                name = naming.before_upload(name)
             if isinstance(label, Label):
                 label = replace(label, split=label.split or split)
             twice = Skipped(name, "listed twice; export only one person's labels for each photo")
@@ -149,10 +143,9 @@ def _read_photos(
 ) -> list[tuple[str, Label | Skipped]]:
     boxes = Counter(str(annotation.category_id) for annotation in file.annotations)
     parents = {category.supercategory for category in file.categories}  # Roboflow lists them too
-    names = {
-        str(c.id): c.name for c in file.categories if boxes[str(c.id)] or c.name not in parents
-    }
-    classes = people_classes(names, boxes, kind, path)
+    categories = (c for c in file.categories if boxes[str(c.id)] or c.name not in parents)
+    names = {str(category.id): category.name for category in categories}
+    classes = naming.people_classes(names, boxes, kind, path)
 
     people: defaultdict[str, list[_Annotation]] = defaultdict(list)
     for person in file.annotations:
@@ -163,16 +156,14 @@ def _read_photos(
             skipped.append(Skipped(f"{path}, box {list(person.bbox)}", "it is a crowd", "box"))
         else:
             people[str(person.image_id)].append(person)
-    pairs = [(person, image) for image in file.images for person in people.get(str(image.id), [])]
+    images = file.images
+    pairs = [(person, image) for image in images for person in people.get(str(image.id), [])]
     rects = as_boxes([person.bbox for person, _ in pairs])
     sizes = [(image.width or np.inf, image.height or np.inf) for _, image in pairs]
     if not file.by_label_studio and (fault := convention_fault(rects, sizes, xywh=True)):
         raise IpdError(f"{path}, {pairs[fault[0]][1].file_name}: {fault[1]}.")
 
-    photos = [
-        (image.file_name, _label(file, image, people.pop(str(image.id), []), classes))
-        for image in file.images
-    ]
+    photos = [(i.file_name, _label(file, i, people.pop(str(i.id), []), classes)) for i in images]
     skipped += [Skipped(f"{path}, image_id {key}", "not among its images", "row") for key in people]
     return photos
 
@@ -207,44 +198,17 @@ def _label(
 
 
 def write_coco(dataset: Dataset, folder: Path) -> None:
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
+    info, images, people = dataset.info, [], list[dict[str, Any]]()
     for number, record in enumerate(dataset.records, 1):
         copy_file(record.path, folder / "images" / record.name)
-        width, height = record.size
-        images.append(
-            {
-                "id": number,
-                "file_name": record.name,
-                "width": width,
-                "height": height,
-                "split": record.split,
-            }
-        )
-        for index, bbox in enumerate(to_xywh(record.boxes).round(2).tolist()):
-            attributes = (
-                {} if record.important is None else {"important": bool(record.important[index])}
+        images.append(asdict(_Image(number, record.name, *record.size, record.split)))
+        for bbox, flag in zip(to_xywh(record.boxes).round(2).tolist(), record.flags, strict=True):
+            person = _Annotation(
+                number, 1, bbox, 0, [], {} if flag is None else {"important": flag}
             )
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": number,
-                    "category_id": 1,
-                    "bbox": bbox,
-                    "area": round(bbox[2] * bbox[3], 2),
-                    "iscrowd": 0,
-                    "segmentation": [],
-                    "attributes": attributes,
-                }
-            )
-    info = dataset.info
-    write_json(
-        folder / "annotations.json",
-        {
-            "info": {"description": f"{info.title}. {info.terms}".strip()},
-            "licenses": [],
-            "categories": [{"id": 1, "name": CLASS_NAME[info.people], "supercategory": ""}],
-            "images": images,
-            "annotations": annotations,
-        },
-    )
+            area = round(bbox[2] * bbox[3], 2)
+            people.append({"id": len(people) + 1, "area": area, **asdict(person)})
+    header = {"info": {"description": f"{info.title}. {info.terms}".strip()}, "licenses": []}
+    categories = [asdict(_Category(1, naming.CLASS_NAME[info.people], ""))]
+    content = {"categories": categories, "images": images, "annotations": people}
+    write_json(folder / "annotations.json", header | content)

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ipd_cli.boxes import CORNERS, as_boxes, convention_fault
-from ipd_cli.dataset.formats.classes import SPLIT_NAMES
+from ipd_cli.dataset.formats.naming import SPLIT_NAMES
 from ipd_cli.dataset.labels import Label, Labels, label_of
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.media.stamp import Stamp
+from ipd_cli.media.hashing import Stamp
 from ipd_cli.types import Split
 from ipd_cli.utils.tables import CellError, Row, Table, read_table
 

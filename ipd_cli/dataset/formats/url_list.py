@@ -29,9 +29,9 @@ def read_url_list(path: Path) -> Labels:
 
 
 def _plain_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
-            yield number, {"url": line.strip().partition("\t")[0].strip('"')}
+    for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
+        if line and not line.startswith("#"):
+            yield number, {"url": line.partition("\t")[0].strip('"')}
 
 
 def _json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

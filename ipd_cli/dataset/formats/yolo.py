@@ -9,25 +9,14 @@ import numpy as np
 import yaml
 
 from ipd_cli.boxes import as_boxes, from_cxcywh, rescale, to_cxcywh
-from ipd_cli.dataset.formats.classes import (
-    CLASS_NAME,
-    before_upload,
-    people_classes,
-    split_named,
-)
-from ipd_cli.dataset.formats.yolo_index import (
-    YoloIndex,
-    label_file,
-    label_files,
-    read_index,
-    read_lines,
-)
+from ipd_cli.dataset.formats import naming
+from ipd_cli.dataset.formats.yolo_index import YoloIndex, label_file, label_files, read_index
 from ipd_cli.dataset.labels import Label, Labels, by_class, label_of
 from ipd_cli.dataset.store import Dataset, Skipped
 from ipd_cli.errors import IpdError
 from ipd_cli.types import Kind
-from ipd_cli.utils.fs import copy_file, numbered_names
-from ipd_cli.utils.tables import read_text
+from ipd_cli.utils.fs import atomic_write, copy_file, numbered_names
+from ipd_cli.utils.tables import read_lines, read_text
 
 # Without an important person, a photo would read as "nobody stands out". So unlabelled photos are
 # a part of their own, which other tools ignore.
@@ -43,14 +32,14 @@ def read_yolo(paths: list[Path], kind: Kind) -> Labels:
         missing = label_file(next(iter(part_of)))
         raise IpdError(f"{path} leads to no labels. For example, {missing} is missing or empty.")
     counts = Counter(c for read in rows.values() if isinstance(read, list) for c, _ in read)
-    classes = people_classes(index.names, counts, kind, path)
+    classes = naming.people_classes(index.names, counts, kind, path)
 
     # The format demands a part named train, so that alone is no choice of splits.
     split_as_given = bool(set(part_of.values()) - {"train", UNLABELLED})
     names = _photo_names(list(part_of), index.root, labels)
     for photo, part in part_of.items():
         name, read = names[photo], rows[photo]
-        split = split_named(part) if split_as_given else None
+        split = naming.split_named(part) if split_as_given else None
         if isinstance(read, str):
             labels.photos[name] = Skipped(name, f"{label_file(photo)}: {read}")
         elif people := [(classes[number], box) for number, box in read if number in classes]:
@@ -73,12 +62,12 @@ def _photos_by_part(path: Path, index: YoloIndex, skipped: list[Skipped]) -> dic
     """Held-out parts win a shared photo, but sets without them often name train's place twice."""
     order = {"test": 0, "val": 1}
     part_of: dict[Path, str] = {}
-    for part in sorted(index.parts, key=lambda part: order.get(split_named(part) or "", 2)):
+    for part in sorted(index.parts, key=lambda part: order.get(naming.split_named(part) or "", 2)):
         if part != "train" and index.parts[part] == index.parts.get("train"):
             continue
         for written in index.parts[part]:
             photos = list(index.photos_at(written))
-            if not photos and split_named(part):
+            if not photos and naming.split_named(part):
                 skipped.append(Skipped(f"{path}, {part}", f"{written} has no photos", "row"))
             for photo in photos:
                 part_of.setdefault(Path(os.path.normpath(photo)), part)
@@ -96,7 +85,7 @@ def _photo_names(photos: list[Path], root: Path, labels: Labels) -> dict[Path, s
         name = place.relative_to(os.path.commonpath([folder, place])).as_posix()
         if photo.suffix == ".txt":
             name = name.removesuffix(".txt")
-            name = before_upload(name) if by_label_studio else name
+            name = naming.before_upload(name) if by_label_studio else name
         elif photo.is_file() and place.is_relative_to(folder):
             labels.folder = root / "images" if in_images else root
         elif photo.is_file():
@@ -140,13 +129,8 @@ def write_yolo(dataset: Dataset, folder: Path) -> None:
         photo = next(name for name in free if not label_file(name).exists())
         copy_file(record.path, photo)
         boxes = to_cxcywh(rescale(record.boxes, record.size, (1, 1)))
-        leads = record.targets
-        label_file(photo).parent.mkdir(parents=True, exist_ok=True)
-        label_file(photo).write_text(
-            "".join(
-                f"{int(index in leads)} {' '.join(f'{value:.8f}' for value in box)}\n"
-                for index, box in enumerate(boxes)
-            )
-        )
-    names = {0: CLASS_NAME[dataset.info.people], 1: "important"}
+        people = zip(record.flags, boxes, strict=True)
+        rows = [f"{int(bool(flag))} {' '.join(f'{v:.8f}' for v in box)}\n" for flag, box in people]
+        atomic_write(label_file(photo), "".join(rows).encode())
+    names = {0: naming.CLASS_NAME[dataset.info.people], 1: "important"}
     (folder / "data.yaml").write_text(yaml.safe_dump({**parts, "names": names}, sort_keys=False))

@@ -12,11 +12,11 @@ from typing import Any
 
 import yaml
 
-from ipd_cli.dataset.formats.classes import split_named
+from ipd_cli.dataset.formats.naming import split_named
 from ipd_cli.errors import IpdError
 from ipd_cli.media.discovery import files_under, is_photo
 from ipd_cli.utils.schema import parse
-from ipd_cli.utils.tables import read_text
+from ipd_cli.utils.tables import read_lines, read_text
 
 NOT_PARTS = {"path", "names", "download", "backup", "masks_dir"}
 NOT_LABELS = {"classes.txt", "README.txt", "README.dataset.txt", "README.roboflow.txt"}
@@ -55,9 +55,8 @@ def read_index(paths: list[Path]) -> YoloIndex:
     if path.suffix.lower() in (".txt", ".names", ".labels"):
         names = dict(enumerate(read_lines(path)))
         if paths[1:]:  # Roboflow's Darknet export has one in each split's folder
-            return YoloIndex(
-                path.parents[1], names, {p.parent.name: [p.parent.name] for p in paths}
-            )
+            splits = {p.parent.name: [p.parent.name] for p in paths}
+            return YoloIndex(path.parents[1], names, splits)
         place = "images" if (path.parent / "labels").is_dir() else "."
         parts = {p.name: [f"{place}/{p.name}"] for p in (path.parent / "labels").glob("*/")}
         by_split = parts and all(map(split_named, parts))
@@ -96,10 +95,6 @@ def _read_darknet(path: Path) -> dict[str, Any]:
     return values | {"names": read_lines(_locate(values.get("names", "obj.names"), path.parent))}
 
 
-def read_lines(path: Path) -> list[str]:
-    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
-
-
 def _locate(written: str, *folders: Path) -> Path:
     """A path may be behind CVAT's data/, Roboflow's ../ or another machine's folders."""
     path = Path(written.replace("\\", "/"))
@@ -121,9 +116,8 @@ def label_file(photo: Path) -> Path:
 
 
 def label_files(folder: Path) -> list[Path]:
-    return [
-        f for f in _files_under(folder) if f.suffix.lower() == ".txt" and f.name not in NOT_LABELS
-    ]
+    texts = (file for file in _files_under(folder) if file.suffix.lower() == ".txt")
+    return [file for file in texts if file.name not in NOT_LABELS]
 
 
 def _files_under(folder: Path) -> list[Path]:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ipd_cli.dataset.filenames import attach
+from ipd_cli.dataset.filenames import attach, from_folder
 from ipd_cli.dataset.formats import read_labels
 from ipd_cli.dataset.formats.url_list import read_url_list
-from ipd_cli.dataset.labels import Candidate, Labels
+from ipd_cli.dataset.labels import Candidate, Labels, Offered
 from ipd_cli.dataset.recipes import Recipe
 from ipd_cli.dataset.sources.crawl import from_urls
-from ipd_cli.dataset.sources.folder import from_folder
 from ipd_cli.dataset.sources.release import read_release
 from ipd_cli.dataset.sources.synthetic import synthetic_photos
 from ipd_cli.dataset.sources.video import from_videos
@@ -39,12 +38,11 @@ def gather(recipe: Recipe, scratch: Path, allow_private: bool) -> Gathered:
         own += [Candidate(name, path, str(path.parent)) for name, path in labels.elsewhere.items()]
 
     gathered = Gathered(urls=list(urls.photos))
-    items: list[Candidate | Skipped] = []
+    items: Offered = []
     if recipe.release:
-        release = read_release(recipe.release, recipe, RAW / "unpacked")
-        items += release.items
+        items, extended = read_release(recipe.release, recipe, RAW / "unpacked")
         if recipe.published:
-            untouched = release.extended and not (own or recipe.videos or recipe.urls)
+            untouched = extended and not (own or recipe.videos or recipe.urls)
             gathered.edition = "official" if untouched else "rebuilt"
     if recipe.videos:
         frames = from_videos(recipe.videos, recipe.every, RAW / "frames")

@@ -23,13 +23,9 @@ class PrivateAddressError(Exception):
 def is_public(address: str) -> bool:
     ip = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(ip, ipaddress.IPv6Address):  # these forms carry an IPv4 address inside
-        nat64 = ip in ipaddress.ip_network("64:ff9b::/96")
-        ip = (
-            ip.ipv4_mapped
-            or ip.sixtofour
-            or (nat64 and ipaddress.IPv4Address(ip.packed[12:]))
-            or ip
-        )
+        if ip in ipaddress.ip_network("64:ff9b::/96"):
+            return is_public(str(ipaddress.IPv4Address(ip.packed[12:])))
+        ip = ip.ipv4_mapped or ip.sixtofour or ip
     return ip.is_global and not ip.is_multicast
 
 

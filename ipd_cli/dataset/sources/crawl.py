@@ -33,7 +33,7 @@ def from_urls(
     wanted = {url: label for url, label in labels.photos.items() if isinstance(label, Label)}
     yield from labels.skipped_rows
     yield from (label for label in labels.photos.values() if isinstance(label, Skipped))
-    downloads = download_all(list(wanted), settings, allow_private, store)
+    downloads = download_all(list(wanted), Client(settings, allow_private), store)
     arrivals = Counter(d.landed for url, d in downloads.items() if d.file and d.landed != url)
     for url, label in wanted.items():
         download = downloads[url]
@@ -45,14 +45,12 @@ def from_urls(
             yield Candidate(f"web/{download.file}", store / download.file, url, label)
 
 
-def download_all(
-    urls: Sequence[str], settings: Crawl, allow_private: bool, store: Path
-) -> dict[str, Download]:
+def download_all(urls: list[str], client: Client, store: Path) -> dict[str, Download]:
     order = _taking_turns(urls)
     store = output_folder(store) if urls else store
-    pool = ThreadPoolExecutor(settings.connections)
+    pool = ThreadPoolExecutor(client.settings.connections)
     try:
-        with closing(Client(settings, allow_private)) as client:
+        with closing(client):
             done = pool.map(lambda url: _download(client, url, store), order)
             return dict(zip(order, track(done, "Downloading", len(order)), strict=True))
     finally:

@@ -1,20 +1,17 @@
 """The authors' releases: EMS and ENCAA, or the MS and NCAA sets that they extend."""
 
-import logging
 import shutil
 import zipfile
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from ipd_cli.dataset.filenames import attach
-from ipd_cli.dataset.formats.ems import read_ems
-from ipd_cli.dataset.formats.ms import read_ms
-from ipd_cli.dataset.labels import Candidate
+from ipd_cli.dataset.filenames import attach, from_folder
+from ipd_cli.dataset.formats.releases import read_ems, read_ms
+from ipd_cli.dataset.labels import Offered
 from ipd_cli.dataset.recipes import Recipe
-from ipd_cli.dataset.sources.folder import from_folder
 from ipd_cli.dataset.store import Skipped
-from ipd_cli.errors import IpdError
+from ipd_cli.errors import IpdError, log
 from ipd_cli.media.discovery import files_under
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.types import Kind
@@ -27,16 +24,9 @@ MAX_GIGABYTES = 200  # unpacked
 MAX_MEMBERS = 1_000_000
 MAX_EXPANSION = 100  # photos hardly compress, so more than this is a zip bomb
 
-log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Release:
-    items: list[Candidate | Skipped]
-    extended: bool  # EMS or ENCAA themselves, with the paper's splits
-
-
-def read_release(source: Path, recipe: Recipe, store: Path) -> Release:
+def read_release(source: Path, recipe: Recipe, store: Path) -> tuple[Offered, bool]:
+    """Its photos, and whether it is EMS or ENCAA themselves, with the paper's splits."""
     files = files_under(_open(source, recipe, store))
     found = [path for path in files if path.name in (*EXTENDED, ORIGINAL)]
     if not found:
@@ -51,7 +41,7 @@ def read_release(source: Path, recipe: Recipe, store: Path) -> Release:
     images = [folder for folder in path.parents[1].iterdir() if folder.name.lower() == "images"]
     if not images:
         raise IpdError(f"{path.parents[1]} has no images folder beside {path.parent.name}.")
-    items: list[Candidate | Skipped] = []
+    items: Offered = []
     unlisted = 0
     for item in attach(labels, from_folder(images[0])):
         if isinstance(item, Skipped):
@@ -63,7 +53,7 @@ def read_release(source: Path, recipe: Recipe, store: Path) -> Release:
             items.append(replace(item, label=replace(item.label, split=split)))
     if unlisted:
         log.info("%d photos in %s are not part of %s.", unlisted, images[0], path.name)
-    return Release(items, extended)
+    return items, extended
 
 
 def _open(source: Path, recipe: Recipe, store: Path) -> Path:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -22,6 +23,7 @@ SLOTS = 8
 NOBODY_SHARE = 0.2
 UNLABELLED_SHARE = 0.2
 INK = (35, 30, 40)
+Colour: TypeAlias = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -54,20 +56,16 @@ def _cast(random: Random) -> tuple[list[_Figure], int | None]:
         facings = [int(np.sign(lead - index)) for index in range(len(slots))]
         if apart := [index for index in range(len(slots)) if abs(index - lead) > 1]:
             facings[random.choice(apart)] = 0
-    figures = [
-        _Figure(
-            x=(slot + 0.5) * WIDTH / SLOTS + random.uniform(-6, 6),
-            y=random.uniform(0.25, 0.5) * HEIGHT,
-            radius=random.uniform(18, 27),
-            facing=facing,
-        )
-        for slot, facing in zip(slots, facings, strict=True)
-    ]
+    figures = []
+    for slot, facing in zip(slots, facings, strict=True):
+        x = (slot + 0.5) * WIDTH / SLOTS + random.uniform(-6, 6)
+        y = random.uniform(0.25, 0.5) * HEIGHT
+        figures.append(_Figure(x, y, random.uniform(18, 27), facing))
     return figures, lead
 
 
 def _draw(figures: list[_Figure], random: Random) -> Image.Image:
-    def colour(lightness: float) -> tuple[int, ...]:
+    def colour(lightness: float) -> Colour:
         return tuple(round(255 * c) for c in colorsys.hls_to_rgb(random.random(), lightness, 0.45))
 
     image = Image.new("RGB", (WIDTH, HEIGHT), colour(0.88))
@@ -78,9 +76,7 @@ def _draw(figures: list[_Figure], random: Random) -> Image.Image:
     return image
 
 
-def _draw_figure(
-    canvas: ImageDraw.ImageDraw, figure: _Figure, skin: tuple[int, ...], shirt: tuple[int, ...]
-) -> None:
+def _draw_figure(canvas: ImageDraw.ImageDraw, figure: _Figure, skin: Colour, shirt: Colour) -> None:
     def at(*points: tuple[float, float]) -> list[tuple[float, float]]:
         """From head radii, with x counted the way that the figure faces, to pixels."""
         ahead = figure.radius * (figure.facing or 1)

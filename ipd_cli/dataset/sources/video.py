@@ -40,9 +40,8 @@ def from_videos(source: Path, every: float, store: Path) -> Iterator[Candidate |
             continue
         # A file given alone may have any extension, but its frames must be known for a video's.
         name = name if is_video(video) else f"{name}.mp4"
-        yield from (
-            Candidate(f"{name}/{path.name}", path, str(video)) for path in files_under(folder)
-        )
+        for path in files_under(folder):
+            yield Candidate(f"{name}/{path.name}", path, str(video))
 
 
 def _distinct(frames: Iterable[Frame]) -> Iterator[Frame]:

@@ -67,9 +67,8 @@ class Client:
         self.allow_private = allow_private
         self.stopped = threading.Event()
         # Sending through the adapter, not a session, rules out cookies and .netrc credentials.
-        self._adapter = connections.GuardedAdapter(
-            allow_private, settings.connections, settings.per_host
-        )
+        pools = settings.connections, settings.per_host
+        self._adapter = connections.GuardedAdapter(allow_private, *pools)
         self._sites: dict[str, _Site] = {}
         self._lock = threading.Lock()
         self._may_be_public = cache(connections.may_be_public)  # a look-up that fails can be slow
@@ -118,9 +117,8 @@ class Client:
         with site.robots_lock:
             if site.robots is None:
                 try:
-                    reply = self._follow(
-                        urljoin(url, "/robots.txt"), ROBOTS_BYTES, obey_robots=False
-                    )
+                    robots = urljoin(url, "/robots.txt")
+                    reply = self._follow(robots, ROBOTS_BYTES, obey_robots=False)
                     if reply.code >= 500 or reply.code in TRY_AGAIN:
                         raise FetchError(f"robots.txt gave HTTP {reply.code}")
                     site.robots = Protego.parse(reply.body.decode("utf-8-sig", "replace"))

@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from ipd_cli.dataset.formats import WRITERS, read_labels
 from ipd_cli.dataset.formats.url_list import read_url_list
 from ipd_cli.dataset.labels import upright_boxes
+from ipd_cli.media.image import as_photo
 from tests.helpers import boxes_within
 
 SIZE = 4000, 3000
@@ -59,7 +61,8 @@ def assert_same(labels, photos):
     assert labels.photos.keys() == photos.keys()
     for name, (boxes, flags) in photos.items():
         label = labels.photos[name]
-        np.testing.assert_allclose(upright_boxes(label, SIZE, 1), boxes, atol=1e-3)
+        photo = as_photo(Image.new("RGB", SIZE))
+        np.testing.assert_allclose(upright_boxes(label, photo), boxes, atol=1e-3)
         assert label.important.tolist() == flags.tolist()
 
 

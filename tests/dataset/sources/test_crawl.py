@@ -7,14 +7,14 @@ import pytest
 from ipd_cli.dataset.recipes import Crawl
 from ipd_cli.dataset.sources import connections
 from ipd_cli.dataset.sources.crawl import download_all
-from ipd_cli.dataset.sources.web import opted_out
+from ipd_cli.dataset.sources.web import Client, opted_out
 from tests.site import Page, photo_page, redirect
 
 PRIVATE = "not a public address; see --allow-private-hosts"
 
 
 def statuses(urls, allow_private=True, **settings):
-    downloads = download_all(urls, Crawl(**settings), allow_private, Path("downloads"))
+    downloads = download_all(urls, Client(Crawl(**settings), allow_private), Path("downloads"))
     return [downloads[url].status for url in urls]
 
 

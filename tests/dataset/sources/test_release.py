@@ -10,7 +10,7 @@ import pytest
 from PIL import ExifTags, Image
 from scipy.io import savemat
 
-from ipd_cli.dataset.formats.ems import load_pickled_npy
+from ipd_cli.dataset.formats.releases import load_pickled_npy
 from ipd_cli.dataset.store import read_dataset
 from ipd_cli.errors import IpdError
 from ipd_cli.media.image import open_photo

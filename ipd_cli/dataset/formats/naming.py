@@ -1,6 +1,5 @@
 """What the names of other tools' classes, splits and uploads mean."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
 
-from ipd_cli.errors import IpdError
+from ipd_cli.errors import IpdError, log
 from ipd_cli.types import Kind, Split
 
 K = TypeVar("K")
@@ -19,16 +18,9 @@ SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation", "dev", "minival"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_IMPORTANT = re.compile(
-    r"(is[ _-]?)?(important|lead|vip)"
-    r"|(important|lead|vip|main|key)[ _-]?(person|people|face|player)",
-    re.I,
-)
-_ORDINARY = re.compile(
-    r"(un|no[nt][ _-]?)important.*|persons?|people|faces?|heads?|body|players?|others?", re.I
-)
-
-log = logging.getLogger(__name__)
+_PERSON = "persons?|people|faces?|players?"
+_IMPORTANT = rf"(is[ _-]?)?(important|lead|vip)|(important|lead|vip|main|key)[ _-]?({_PERSON})"
+_ORDINARY = rf"(un|no[nt][ _-]?)important.*|{_PERSON}|heads?|body|others?"
 
 
 def split_named(name: str) -> Split | None:
@@ -38,7 +30,7 @@ def split_named(name: str) -> Split | None:
 
 
 def means_important(name: str) -> bool:
-    return bool(_IMPORTANT.fullmatch(name.strip()))
+    return bool(re.fullmatch(_IMPORTANT, name.strip(), re.I))
 
 
 def people_classes(
@@ -54,7 +46,7 @@ def people_classes(
     if set(CLASS_NAME.values()) <= {name.lower() for name in names.values()}:
         other_kind = {"face", "person"} - {CLASS_NAME[kind]}  # each person would count twice
         others -= {key for key in others if names[key].lower() in other_kind}
-    ordinary = {key for key in others if _ORDINARY.fullmatch(names[key].strip())}
+    ordinary = {key for key in others if re.fullmatch(_ORDINARY, names[key].strip(), re.I)}
     guessed = not ordinary and len(others) == 1
     if guessed:
         ordinary = others
@@ -65,11 +57,8 @@ def people_classes(
             f"{CLASS_NAME[kind]}, and mark leads with a class or an attribute named important."
         )
     if ignored or guessed:
-        log.warning(
-            "%s: taking %s as people, %s as important, and ignoring %s.",
-            path,
-            *(_listed(names, keys) for keys in (ordinary, important, ignored)),
-        )
+        listed = (_listed(names, keys) for keys in (ordinary, important, ignored))
+        log.warning("%s: taking %s as people, %s as important, and ignoring %s.", path, *listed)
     return {key: key in important for key in important | ordinary}
 
 
