@@ -24,7 +24,7 @@ EXAMPLES = 5  # of rows that cannot be read
 
 @dataclass(frozen=True)
 class GivenLabel:
-    """The model supplies only what it lacks: the people, the leads, or both."""
+    """A photo's people, its leads, or both, as the user gave them. The model finds the rest."""
 
     label: Label
     fault: str = ""  # why its photo cannot be annotated
@@ -63,7 +63,7 @@ def given_labels(
     full_paths = {Path(os.path.realpath(one.path)).as_posix(): one.name for one in photos}
     # A path from another machine must agree on the folder too, since cameras reuse file names.
     endings = {"/".join(full.split("/")[-2:]): name for full, name in full_paths.items()}
-    matches, _ = match_names(file.photos, [one.name for one in photos], full_paths, endings)
+    matches, unused = match_names(file.photos, [one.name for one in photos], full_paths, endings)
 
     given = {}
     for name, match in matches.items():
@@ -82,7 +82,8 @@ def given_labels(
     has_leads = any(label.important is not None for label in readable)
     if keep_leads and readable and not has_leads:
         raise IpdError(f"{path} marks no leads in these photos, so --keep-leads has none to keep.")
-    if unused := [written for written in file.photos if written not in used]:
+    unused += [str(match) for name, match in matches.items() if name not in given]
+    if unused:
         some = f"{len(unused)} of the {len(file.photos)} photos in {path}, such as {unused[0]}"
         log.warning("Not using %s: they are not here or have no boxes.", some)
     for row in file.skipped_rows[:EXAMPLES]:

@@ -84,8 +84,8 @@ class Pipeline:
     cache: ResultCache = field(default_factory=ResultCache)
 
     def __call__(self, inputs: Sequence[Input]) -> Iterator[Result]:
-        blanks = chain.from_iterable(map(self._photo_or_frames, track(inputs, "Annotating")))
-        read = prefetch_map(partial(attempt, self._read), blanks)
+        pending = chain.from_iterable(map(self._photo_or_frames, track(inputs, "Annotating")))
+        read = prefetch_map(partial(attempt, self._read), pending)
         batches = batched(read, self.predictor.batch_size)
         results: Iterator[Result] = chain.from_iterable(map(self._predict, batches))
         for writer in self.writers:
@@ -94,25 +94,29 @@ class Pipeline:
 
     def _photo_or_frames(self, source: Input) -> Iterator[Result]:
         try:
-            yield from self._frames(source) if is_video(source.path) else [Result.of(source)]
+            if is_video(source.path):
+                yield from self._frames(source)
+            else:
+                yield Result.of(source)
         except PhotoError as error:
             yield Result.of(source, error.reason)
 
     def _frames(self, video: Input) -> Iterator[Result]:
         """Their times are cached, so that a video whose frames all have results is not decoded."""
-        blank = replace(Result.of(video), sha256=_sha256(video.path))
-        known, key = Cache("frame-times"), sha256_of(blank.sha256, self.every)
-        frames = [self._recall(replace(blank, time=t)) for t in json.loads(known.get(key) or "[]")]
+        result = replace(Result.of(video), sha256=_sha256(video.path))
+        known, key = Cache("frame-times"), sha256_of(result.sha256, self.every)
+        times = json.loads(known.get(key) or "[]")
+        frames = [self._from_cache(replace(result, time=time)) for time in times]
         if frames and all(frame.reused for frame in frames):
             yield from frames
             return
         times = []
         for frame in read_frames(video.path, self.every):
             times.append(round(frame.time, 3))
-            yield replace(blank, time=times[-1], photo=Lazy(partial(as_photo, frame.image)))
+            yield replace(result, time=times[-1], photo=Lazy(partial(as_photo, frame.image)))
         known.put(key, json.dumps(times).encode())
 
-    def _recall(self, result: Result) -> Result:
+    def _from_cache(self, result: Result) -> Result:
         label = self.labels.get(result.input.name)
         sha256 = result.sha256 or _sha256(result.input.path)
         key = sha256_of(sha256, result.time, self.predictor.identity, label and label.identity())
@@ -120,7 +124,7 @@ class Pipeline:
         return replace(result, sha256=sha256, key=key, prediction=earlier, reused=bool(earlier))
 
     def _read(self, result: Result) -> Result:
-        result = result if result.reused else self._recall(result)
+        result = result if result.reused else self._from_cache(result)
         if not result.reused:
             photo = result.photo.get()
             if label := self.labels.get(result.input.name):

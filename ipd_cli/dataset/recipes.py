@@ -1,6 +1,6 @@
 """How a dataset is made. Flags override ./datasets.toml, which overrides the packaged one."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
@@ -50,8 +50,7 @@ class Recipe(Strict):
 
     @property
     def sources(self) -> dict[str, str]:
-        values = ((setting.name, getattr(self, setting.name)) for setting in fields(self))
-        return {name: str(value) for name, value in values if isinstance(value, Path)}
+        return {name: str(value) for name, value in vars(self).items() if isinstance(value, Path)}
 
 
 def load_recipe(name: str, flags: dict[str, Any]) -> Recipe:

@@ -64,7 +64,7 @@ class PeopleFinder:
         """A detector that was trained on the maps of `extractor` shares them."""
         self.name, self.kind = _absolute(name), kind
         self._detector = Lazy(partial(load_detector, self.name, kind, device, extractor))
-        self._cache = Cache("detections")
+        self._cache = Cache("people")
 
     @cached_property
     def identity(self) -> str:
@@ -89,7 +89,7 @@ class PeopleFinder:
         return [found[photo] for photo in photos]
 
     def _key(self, photo: Photo) -> str:
-        return sha256_of(photo.sha256, self.identity, "with confidences")
+        return sha256_of(photo.sha256, self.identity)
 
 
 def load_detector(

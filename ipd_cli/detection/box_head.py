@@ -19,7 +19,7 @@ from ipd_cli.errors import UsageError
 from ipd_cli.media.image import Photo
 from ipd_cli.model.backbone import FeatureExtractor, FeatureMap, backbone_shape
 from ipd_cli.model.checkpoint import Origin, load_weights
-from ipd_cli.model.config import DEFAULT_BACKBONE, NetworkConfig, TimmName
+from ipd_cli.model.config import DEFAULT_BACKBONE, NetworkConfig
 from ipd_cli.types import Kind
 from ipd_cli.utils.device import reduced_precision
 
@@ -77,7 +77,7 @@ def cell_centres(cells: Tensor) -> Tensor:
 class DetectorCard:
     patches: int
     origins: list[Origin]
-    backbone: TimmName = DEFAULT_BACKBONE
+    backbone: str = DEFAULT_BACKBONE
     feature_recipe: Literal[1] = 1
 
 

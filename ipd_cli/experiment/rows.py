@@ -86,7 +86,7 @@ def choose_tables(numbers: Sequence[int], compared: Sequence[str]) -> list[Compa
     for number in numbers if numbers or compared else TABLES:
         title, names = TABLES[number]
         rows = tuple(ROWS[name] for name in (BASELINE, *names))
-        tables.append(Comparison(f"table-{number}", f"Comparison {number}. {title}", rows))
+        tables.append(Comparison(f"table-{number}", f"Table {number}. {title}", rows))
     return tables
 
 

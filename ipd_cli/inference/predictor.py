@@ -1,12 +1,9 @@
 """The Python API, which `annotate` and `eval --end-to-end` use too: find people and rank them."""
 
-import io
-import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from copy import deepcopy
-from functools import cached_property, partial
-from itertools import repeat, starmap
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -49,20 +46,20 @@ class Predictor:
         model: str | Path | Model = "bundled",
         *,
         people: Kind | None = None,
-        detector: str | None = None,
+        detector: str | Path | None = None,
         device: str = "auto",
         batch_size: int | None = None,
     ) -> None:
         if people not in (None, *get_args(Kind)):
             raise UsageError(f"people should be faces or bodies, not {people!r}.")
-        if batch_size is not None and batch_size < 1:
-            raise UsageError(f"batch_size should be at least 1, not {batch_size}.")
+        if batch_size is not None and not (isinstance(batch_size, int) and batch_size > 0):
+            raise UsageError(f"batch_size should be a whole number above 0, not {batch_size!r}.")
         self.device = choose_device(device)
         self.batch_size = batch_size or default_batch_size(self.device)
         self.model = model if isinstance(model, Model) else load_model(model, self.device)
         self.kind: Kind = people or self.model.card.default_kinds[0]
         self.calibration = self.model.calibration(self.kind)
-        self.detector = detector or self.model.card.detector(self.kind)
+        self.detector = str(detector or self.model.card.detector(self.kind))
         self._preprocess = Preprocessor(self.model.card.network, self.device)
         self._find = PeopleFinder(self.detector, self.kind, device, self._preprocess.extractor)
 
@@ -74,14 +71,15 @@ class Predictor:
         self, photos: Iterable[PhotoLike], boxes: Iterable[ArrayLike | None] | None = None
     ) -> Iterator[Prediction | PhotoError]:
         """An answer for each photo, in order, as they come. `boxes` has an entry for each."""
-        is_one_array = isinstance(photos, np.ndarray) and photos.ndim < 4
-        if is_one_array or isinstance(photos, str | bytes | os.PathLike | io.IOBase | Image.Image):
+        is_one = isinstance(photos, str | bytes | os.PathLike | Image.Image)
+        if is_one or hasattr(photos, "read") or getattr(photos, "ndim", 0) in (2, 3):
             raise UsageError("predict takes many photos. For one, call the predictor itself.")
         if isinstance(photos, Sized) and isinstance(boxes, Sized) and len(photos) != len(boxes):
             raise UsageError(f"boxes needs an entry for each of the {len(photos)} photos.")
         pairs = zip(photos, repeat(None) if boxes is None else boxes, strict=boxes is not None)
-        queries = prefetch_map(operator.call, starmap(_deferred, pairs))
-        for batch in batched(queries, self.batch_size):
+        # A stream may go on to close its file, delete its path or refill its array.
+        decode = prefetch_map if isinstance(photos, list | tuple) else map
+        for batch in batched(decode(_query_or_error, pairs), self.batch_size):
             predictions = iter(self._predict_batch([q for q in batch if isinstance(q, _Query)]))
             for query in batch:
                 yield query if isinstance(query, PhotoError) else next(predictions)
@@ -121,19 +119,11 @@ class Predictor:
         return sha256_of(__version__, model, self._find.identity, self.device.type)
 
 
-def _deferred(photo: PhotoLike, boxes: ArrayLike | None) -> Callable[[], _Query | PhotoError]:
-    """Leaves paths and bytes to a thread. A stream may go on to close a file or refill an array."""
-
-    def query(source: PhotoLike, boxes: ArrayLike | None) -> _Query | PhotoError:
-        try:
-            return _query(source, boxes)
-        except PhotoError as error:
-            return error
-
-    if isinstance(photo, str | os.PathLike | bytes):
-        return partial(query, photo, deepcopy(boxes))
-    done = query(photo, boxes)
-    return lambda: done
+def _query_or_error(pair: tuple[PhotoLike, ArrayLike | None]) -> _Query | PhotoError:
+    try:
+        return _query(*pair)
+    except PhotoError as error:
+        return error
 
 
 def _query(source: PhotoLike, values: ArrayLike | None) -> _Query:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-PQ, HLG = 16, 18
+HDR = PQ, HLG = 16, 18  # transfer functions
 TO_SRGB = {  # from linear light with these primaries
     9: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],  # 2020
     12: [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]],  # Display P3
@@ -19,12 +19,8 @@ KNEE = 0.75  # of white; brighter light is squeezed into what is left
 STEPS = 52  # of the table, which puts one on every fifth value
 
 
-def is_hdr(transfer: int) -> bool:
-    return transfer in (PQ, HLG)
-
-
 def to_srgb(image: Image.Image, primaries: int, transfer: int) -> Image.Image:
-    if primaries not in TO_SRGB and not is_hdr(transfer):
+    if primaries not in TO_SRGB and transfer not in HDR:
         return image
     return image.filter(_table(primaries, transfer))
 
@@ -34,7 +30,7 @@ def _table(primaries: int, transfer: int) -> ImageFilter.Color3DLUT:
     blue, green, red = np.meshgrid(*[np.linspace(0, 1, STEPS)] * 3, indexing="ij")
     light = _light(np.stack([red, green, blue], axis=-1), transfer)
     light = (light @ np.transpose(TO_SRGB.get(primaries, np.eye(3)))).clip(min=0)
-    if is_hdr(transfer):
+    if transfer in HDR:
         peak = light.max(axis=-1, keepdims=True).clip(min=KNEE)
         light *= (1 - (1 - KNEE) * np.exp((KNEE - peak) / (1 - KNEE))) / peak
     light = light.clip(max=1)

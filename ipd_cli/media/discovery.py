@@ -16,7 +16,7 @@ from ipd_cli.errors import IpdError, UsageError, log
 from ipd_cli.utils.fs import OUTPUT_MARK, OWN
 
 PHOTO_SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)")
-VIDEO_SUFFIXES = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m?2?ts|wmv|flv|3gp)")
+VIDEO_SUFFIXES = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp)")
 MANIFEST = f"{OWN}pictures"  # lists the pictures in an output folder, which may hold originals too
 _OWN_OUTPUT = (  # a folder with one of these sets of names is a dataset, a run or the like
     {OUTPUT_MARK},

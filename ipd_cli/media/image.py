@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from ipd_cli.boxes import SIDEWAYS, Size
-from ipd_cli.errors import PhotoError, UsageError
-from ipd_cli.media.colour import is_hdr, to_srgb
+from ipd_cli.errors import PhotoError
+from ipd_cli.media.colour import HDR, to_srgb
 from ipd_cli.media.jpeg import with_end_marker
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
@@ -31,6 +31,7 @@ WHITES = 1, 255, 1023, 4095, 16383, 65535  # of floats, and of 8 to 16 bits
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # as decoders raise it
 _COLOUR_SPACE = slice(16, 20)  # of an ICC profile
 _LARGE_DECODING = threading.Lock()
+_SHARED_READING = threading.Lock()  # threads may be given one open file or lazy image
 
 # By EXIF orientation. Pillow's `exif_transpose` also rewrites the EXIF block, which can fail.
 _TURNS = {
@@ -107,18 +108,19 @@ def as_photo(photo: PhotoLike, at_least: int | None = WORKING_SIDE) -> Photo:
     if hasattr(photo, "read"):
         return open_photo(_contents(photo), at_least)
     kinds = "path, bytes, open file, PIL image or array"
-    raise UsageError(f"A photo is one {kinds}, not a {type(photo).__name__}.")
+    raise PhotoError("The photo", f"it should be one {kinds}, not a {type(photo).__name__}")
 
 
 def _contents(file: IO[bytes]) -> bytes:
     """From its start, so that one file can be ranked, then drawn, then cropped."""
     if isinstance(file, io.TextIOBase):
-        raise UsageError('A photo\'s file must be opened in binary mode, "rb".')
+        raise PhotoError("The file", 'it should be opened in binary mode, "rb"')
     try:
-        if isinstance(file, io.IOBase) and file.seekable():
-            file.seek(0)
-        return file.read()
-    except (OSError, ValueError) as error:
+        with _SHARED_READING:
+            with suppress(AttributeError, io.UnsupportedOperation):  # a pipe or a download
+                file.seek(0)
+            return file.read()
+    except Exception as error:  # archives and connections have errors of their own
         raise PhotoError("The file", f"it cannot be read ({error})") from error
 
 
@@ -162,15 +164,16 @@ def _colour_space(image: Image.Image, file: IO[bytes] | None = None) -> tuple[in
     primaries, transfer = map(ord, codes.groups()) if codes else (0, 0)
     if nclx := image.info.get("nclx_profile"):
         primaries, transfer = nclx["color_primaries"], nclx["transfer_characteristics"]
-    return (primaries, transfer) if is_hdr(transfer) or not profile else (0, 0)
+    return (primaries, transfer) if transfer in HDR or not profile else (0, 0)
 
 
 def _from_image(image: Image.Image, at_least: int | None) -> Photo:
     if not image.width * image.height:
         raise PhotoError("The image", "it has no pixels")
     try:
-        colour_space = _colour_space(image, getattr(image, "fp", None))
-        return _decode(image.copy(), at_least, colour_space)
+        with _SHARED_READING:
+            colour_space, image = _colour_space(image, getattr(image, "fp", None)), image.copy()
+        return _decode(image, at_least, colour_space)
     except _DAMAGE as error:  # Pillow reads an opened file only now
         raise PhotoError("The image", f"the photo is damaged ({error})") from error
 

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ CACHE_VERSION = 3  # of decoding and `FeatureMap`; cached maps of other versions
 class BackboneShape(NamedTuple):
     patch: int  # pixels along its side
     channels: int
+    depth: int
     maps: int  # of attention in each layer: one for each head and class or register token
 
 
@@ -42,11 +44,9 @@ class FeatureMap(NamedTuple):
 class Backbone(nn.Module):
     """timm's layers under a loop of our own, since fused kernels never return their attention."""
 
-    def __init__(self, config: NetworkConfig, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(self, config: NetworkConfig, dtype: torch.dtype, device: torch.device) -> None:
         super().__init__()
         vit = _empty_vit(config.backbone)
-        if config.attention_layers > len(vit.blocks):
-            raise UsageError(f"attention_layers can be at most {len(vit.blocks)} here.")
         vit.load_state_dict(timm_weights(config.backbone, vit), assign=True)
         for module in vit.modules():
             # Autocast would convert these for every photo. The residual stream stays in float32.
@@ -58,7 +58,7 @@ class Backbone(nn.Module):
         self.blocks, self.norm = vit.blocks, vit.norm
         vit.blocks, vit.norm = nn.Sequential(), nn.Identity()
         self.stem = vit  # what is left of it turns pixels into tokens
-        self.eval().requires_grad_(False)
+        self.eval().requires_grad_(False).to(device)
 
     def forward(self, pixels: Tensor) -> FeatureMap:
         """From (B, height, width, 3) bytes, a whole number of patches high and wide."""
@@ -100,9 +100,11 @@ def _prefix_attention(queries: Tensor, keys: Tensor, prefix: int) -> Tensor:
 def _empty_vit(name: str) -> Any:
     from timm.models.vision_transformer import Block, VisionTransformer
 
-    if name.startswith("vit_"):
-        with torch.device("meta"):  # skips a random initialisation that would be overwritten
-            vit = timm_model(name, dynamic_img_size=True)
+    with (
+        suppress(TypeError),
+        torch.device("meta"),
+    ):  # skips an initialisation that would be replaced
+        vit = timm_model(name, dynamic_img_size=True)  # which other networks do not take
         if type(vit) is VisionTransformer and type(vit.blocks[0]) is Block and vit.has_class_token:
             return vit
     raise UsageError(f"backbone should be a plain ViT like {DEFAULT_BACKBONE}, not {name}.")
@@ -111,12 +113,12 @@ def _empty_vit(name: str) -> Any:
 @cache
 def backbone_shape(name: str) -> BackboneShape:
     """Read from timm and kept on disk, so that work on cached maps is spared its slow import."""
-    shapes, key = Cache("backbones"), sha256_of(name, CACHE_VERSION)
+    shapes, key = Cache("backbones"), sha256_of(name, BackboneShape._fields)
     if stored := shapes.get(key):
         return BackboneShape(*json.loads(stored))
     vit = _empty_vit(name)
     maps = vit.blocks[0].attn.num_heads * vit.num_prefix_tokens
-    shape = BackboneShape(vit.patch_embed.patch_size[0], vit.embed_dim, maps)
+    shape = BackboneShape(vit.patch_embed.patch_size[0], vit.embed_dim, len(vit.blocks), maps)
     shapes.put(key, json.dumps(shape).encode())
     return shape
 
@@ -129,7 +131,7 @@ class FeatureExtractor:
         dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
         settings = config.backbone, config.feature_recipe, config.patches, config.attention_layers
         self.identity = sha256_of(CACHE_VERSION, *settings, str(dtype))
-        self.backbone = Lazy(partial(_load_backbone, config, dtype, device))
+        self.backbone = Lazy(partial(Backbone, config, dtype, device))
 
     def __call__(self, photos: Sequence[Photo]) -> list[FeatureMap]:
         """Each photo keeps its map, so that a detector and a ranker can share it."""
@@ -155,7 +157,3 @@ class FeatureExtractor:
             return map(FeatureMap, *self.backbone.get()(torch.stack(alike).to(self.device)))
 
         return map_in_groups(encode_alike, pixels, key=lambda tensor: tensor.shape)
-
-
-def _load_backbone(config: NetworkConfig, dtype: torch.dtype, device: torch.device) -> Backbone:
-    return Backbone(config, dtype).to(device)

@@ -35,13 +35,13 @@ class Batch(NamedTuple):
         counts = torch.tensor([len(sample.people) for sample in samples])
         mask = torch.arange(int(counts.max())) < counts[:, None]
         people = torch.cat([sample.people for sample in samples])
-        rows = _padded(torch.arange(len(people)), mask)
+        rows = padded(torch.arange(len(people)), mask)
         return cls([s.scene for s in samples], people, torch.repeat_interleave(counts), rows, mask)
 
     def pick(self, picks: Picks) -> "Batch":
         """The same photos with only the picked people: the paper's sub-graph."""
         used, rows = self.rows.gather(1, picks.places)[picks.mask].unique(return_inverse=True)
-        rows = _padded(rows, picks.mask)
+        rows = padded(rows, picks.mask)
         return Batch(self.scenes, self.people[used], self.owners[used], rows, picks.mask)
 
     def to(self, device: torch.device) -> "Batch":
@@ -49,6 +49,6 @@ class Batch(NamedTuple):
         return Batch([s.to(device) for s in self.scenes], *(t.to(device) for t in tensors))
 
 
-def _padded(values: Tensor, mask: Tensor) -> Tensor:
+def padded(values: Tensor, mask: Tensor) -> Tensor:
     """A value for each true place of the mask, and 0 elsewhere."""
     return values.new_zeros(mask.shape).masked_scatter(mask, values)

@@ -1,32 +1,29 @@
 """The values that rebuild a network. The defaults are the `fast` preset's."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
 from ipd_cli.utils.schema import Strict
 
+# Also that of every model in format 1, which does not name one.
 DEFAULT_BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
-
-TimmName: TypeAlias = Annotated[str, Field(pattern=r"^[\w.]+(@\w+)?$")]  # perhaps with @REVISION
 
 
 @dataclass(frozen=True)
 class NetworkConfig(Strict):
-    """Format 1 named no backbone or recipe, and meant these."""
-
     encoder: Literal["pooled", "crops"] = "pooled"
 
     # Of the pooled encoder
-    backbone: TimmName = DEFAULT_BACKBONE  # a vision transformer, which stays frozen
+    backbone: str = DEFAULT_BACKBONE  # a frozen ViT, by its name in timm and perhaps @REVISION
     feature_recipe: Literal[1] = 1  # how a photo is resized, and its people are pooled from the map
     patches: PositiveInt = 500  # per photo, in a grid of the photo's own shape
     attention_layers: PositiveInt = 8  # the last ones, which give maps
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
 
     # Of the crops encoder
-    crop_backbone: Annotated[TimmName, Field(pattern=r"^resnet[\w.@]+$")] = "resnet50.tv_in1k"
+    crop_backbone: str = "resnet50.tv_in1k"
     crop_side: Annotated[int, Field(ge=96, multiple_of=32)] = 224
 
     # Of the relation module and the classifier
@@ -39,5 +36,7 @@ class NetworkConfig(Strict):
     def __post_init__(self) -> None:
         if self.width % self.heads:
             raise ValueError("width must be a multiple of heads")
+        if not self.crop_backbone.startswith("resnet"):
+            raise ValueError("crop_backbone must be a ResNet")
         if self.encoder == "crops" and self.backbone != DEFAULT_BACKBONE:
             raise ValueError("backbone is for the pooled encoder; set crop_backbone")

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ipd_cli.boxes import Scores
-from ipd_cli.model.batch import Batch, Sample
+from ipd_cli.model.batch import Batch, Sample, padded
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.crop_encoder import CropEncoder
 from ipd_cli.model.pooled_encoder import PooledEncoder
@@ -24,19 +24,23 @@ class Point(nn.Module):
         blocks = [RelationBlock(config.width, config.heads) for _ in range(config.blocks)]
         self.relations = nn.ModuleList(blocks)
         self.classifier = _classifier(config)
-        self.use_size_classes = False  # for training's large batches; they cannot be exported
+        self.skips_padding = False  # saves work in training, but torch.export cannot trace it
 
     def forward(self, batch: Batch) -> Tensor:
         """(B, N) logits of "important", 0 at padding. Their sigmoid is the paper's z+."""
-        unimportant, important = self.classifier(self.relate(batch).flatten(0, 1)).unbind(dim=1)
-        return (important - unimportant).view_as(batch.mask).masked_fill(~batch.mask, 0)
+        people, mask = self.relate(batch), batch.mask
+        if self.skips_padding:
+            unimportant, important = self.classifier(people[mask]).unbind(dim=1)
+            return padded(important - unimportant, mask)
+        unimportant, important = self.classifier(people.flatten(0, 1)).unbind(dim=1)
+        return (important - unimportant).view_as(mask).masked_fill(~mask, 0)
 
     def relate(self, batch: Batch) -> Tensor:
         """(B, N, width) features of each person among the others."""
         people, scenes = self.encoder(batch)  # (P, width), (B, width)
         people = F.embedding(batch.rows, people)  # indexing, but with a repeatable gradient
         for block in self.relations:
-            if self.use_size_classes:
+            if self.skips_padding:
                 people = in_size_classes(block, people, scenes, batch.mask)
             else:
                 people = block(people, scenes, batch.mask)
@@ -89,7 +93,8 @@ def _classifier(config: NetworkConfig) -> nn.Sequential:
 def predict_logits(network: Point, samples: Iterable[Sample]) -> Iterator[Scores]:
     """The logits of each photo's people. Rank on these: saturated probabilities tie."""
     for some in batched(samples, network.encoder.batch_size):
-        if len(some) > 1 and max(len(sample.people) for sample in some) > SIZE_CLASSES[-1]:
+        has_crowd = max(len(sample.people) for sample in some) > SIZE_CLASSES[-1]
+        if has_crowd and len(some) > 1 and not network.skips_padding:
             for sample in some:  # or each would be padded to the crowd's N x N pairs
                 yield from predict_logits(network, [sample])
             continue

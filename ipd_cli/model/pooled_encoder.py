@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ipd_cli.boxes import EXTERIOR, Boxes, Margins, Size, centres, clip, grow, rescale, sides
+from ipd_cli.errors import UsageError
 from ipd_cli.model.backbone import FeatureMap, backbone_shape
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.config import NetworkConfig
@@ -56,7 +57,9 @@ class PooledEncoder(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         width, regions = config.width, len(REGIONS["faces"])
-        _, channels, maps = backbone_shape(config.backbone)
+        _, channels, depth, maps = backbone_shape(config.backbone)
+        if config.attention_layers > depth:
+            raise UsageError(f"attention_layers can be at most {depth} with this backbone.")
         self.parts = [regions * channels, regions * config.attention_layers * maps, GEOMETRY]
         self.dropout = config.dropout
         self.appearance = nn.Linear(self.parts[0], width)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ipd_cli.inference.prediction import Prediction
 
 Colour = tuple[int, int, int]
-Point = tuple[float, float]
+Position = tuple[float, float]
 Rectangle = tuple[float, float, float, float]
 
 GOLD: Colour = (255, 196, 40)
@@ -25,6 +25,7 @@ WHITE: Colour = (255, 255, 255)
 INK: Colour = (20, 20, 24)
 
 SHADE = 0.4  # how much darker the photo is away from the lead
+TAG_HEIGHT = 1.5  # of its letters' size
 NUMBERED = 5  # the ranks that are written beside their people
 FRAME: dict[Kind, Margins] = {"faces": (0.14, 0.14, 0.14, 0.1), "bodies": (0.02, 0.02, 0.02, 0.01)}
 SPOTLIGHT: dict[Kind, Margins] = {"faces": (1.3, 0.8, 1.3, 4), "bodies": (0.2, 0.12, 0.2, 0.12)}
@@ -94,8 +95,8 @@ def _mark_lead(picture: Image.Image, frame: Rectangle, unit: float) -> None:
         outer = x1 - half, y1 - half, x2 + half, y2 + half
         _rounded(picture, outer, 5 * unit + half, colour, stroke=2 * half)
     letters = 21 * unit
-    above, below = y1 - 6 * unit, y2 + 6 * unit + _tag_height(letters)
-    fits_below = above < _tag_height(letters) and below < picture.height
+    above, below = y1 - 6 * unit, y2 + 6 * unit + TAG_HEIGHT * letters
+    fits_below = above < TAG_HEIGHT * letters and below < picture.height
     _tag(picture, "Lead", ((x1 + x2) / 2, below if fits_below else above), letters, INK, GOLD)
 
 
@@ -114,20 +115,16 @@ def _mark_other(picture: Image.Image, frame: Rectangle, unit: float, rank: int |
 
 
 def _tag(
-    picture: Image.Image, words: str, foot: Point, letters: float, colour: Colour, ground: Colour
+    picture: Image.Image, words: str, foot: Position, letters: float, colour: Colour, ground: Colour
 ) -> None:
     """Words on a pill that stands on the point `foot`, moved as needed to stay in the picture."""
-    font, height = _font(round(letters)), _tag_height(letters)
+    font, height = _font(round(letters)), TAG_HEIGHT * letters
     width = max(height, font.getlength(words) + 0.9 * letters)
     left = max(0, min(foot[0] - width / 2, picture.width - width))
     top = max(0, foot[1] - height)
     _rounded(picture, (left, top, left + width, top + height), height / 2, ground)
     baseline = left + width / 2, top + height / 2 + 0.35 * letters
     ImageDraw.Draw(picture).text(baseline, words, colour, font, "ms", stroke_width=letters / 45)
-
-
-def _tag_height(letters: float) -> float:
-    return 1.5 * letters
 
 
 @cache

@@ -19,6 +19,7 @@ from ipd_cli.model.calibration import GUESSED, INHERITED, Calibration, SubjectCu
 from ipd_cli.model.checkpoint import Card, Origin
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import TrainSplit
+from ipd_cli.training.engine import LOSSES
 from ipd_cli.utils.fs import atomic_write, clear_leftovers, require_empty, write_json
 from ipd_cli.utils.schema import parse_versioned, versioned
 from ipd_cli.utils.tables import read_table, write_table
@@ -28,7 +29,6 @@ History: TypeAlias = list[Epoch]
 
 FORMAT = 2  # which names the backbone and the feature recipe
 MARKER = "config.json"
-LOSSES = ("labelled_loss", "listwise_loss", "subject_loss", "unlabelled_loss")
 HISTORY_COLUMNS = ("epoch", "val_mAP", "settled", *LOSSES, "lambda", "learning_rate", "seconds")
 DESCRIBED = ("preset", "method", "labelled_ratio", "seed")
 
@@ -59,7 +59,7 @@ def check_same(folder: Path, plan: RunInfo) -> None:
     """A folder that holds a run continues that run and no other."""
     if not (stored := read_run_info(folder)):
         return
-    earlier, asked = ({**vars(p), **vars(p.config)} for p in (stored, plan))
+    earlier, asked = (vars(p.config.network) | vars(p.config) | vars(p) for p in (stored, plan))
     for key, value in earlier.items():
         if value != asked[key] and key not in ("config", "datasets", "data_digest", "workers"):
             raise UsageError(

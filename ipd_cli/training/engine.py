@@ -17,6 +17,7 @@ from ipd_cli.training.data import Step
 from ipd_cli.training.objective import Objective
 from ipd_cli.training.scorers import scorer_for, update_teacher
 
+LOSSES = ("labelled_loss", "listwise_loss", "subject_loss", "unlabelled_loss")
 WARM_UP = 0.1  # of the run
 
 
@@ -28,7 +29,7 @@ class Learner:
     ) -> None:
         self.config, self.objective = config, objective
         self.network, self.student = network, student
-        network.use_size_classes = True
+        network.skips_padding = True
         self.optimiser = _optimiser(config, network)
         self.parts: dict[str, Any] = {"network": network, "optimiser": self.optimiser}  # to resume
         self.teacher = None

@@ -21,7 +21,7 @@ from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model import checkpoint
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.checkpoint import FILENAME, RUNS, Model
-from ipd_cli.model.network import new_network, predict_logits
+from ipd_cli.model.network import Point, new_network, predict_logits
 from ipd_cli.training import artifacts
 from ipd_cli.training.artifacts import Epoch, History, calibrated_card
 from ipd_cli.training.config import PRESETS, Settings, TrainConfig, make_config
@@ -53,6 +53,8 @@ class Training:
     ) -> None:
         if init and init.card.network != config.network:
             raise UsageError(f"{init.name} has another network than the preset and config ask for.")
+        with torch.device("meta"):
+            Point(config.network)  # refuses a wrong backbone before a run's folder is made
         self.config, self.init = config, init
         self.parent = parent = checkpoint.complete_card(init) if init else None
         self.objective = objective or objective_for(config)

@@ -1,8 +1,14 @@
 """Where the networks run, and at what precision."""
 
+import os
+
 import torch
 
 from ipd_cli.errors import UsageError
+
+# A forked process inherits none of torch's threads, and would wait for them for ever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def choose_device(name: str = "auto") -> torch.device:

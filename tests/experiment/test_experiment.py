@@ -29,6 +29,7 @@ def test_all_tables_and_figures_and_nothing_is_trained_twice(ipd, experiment):
     assert "14 of 14 runs are to do." in outcome.err
     assert [len(read_csv(f"x/table-{number}.csv")) for number in (1, 2, 3, 4)] == [5, 5, 4, 9]
     assert Path("x/table-2.md").read_text() in outcome.out
+    assert "## Table 2. Ablation" in outcome.out
     assert "synthetic" in outcome.out
     assert "published" not in outcome.out.lower()
     assert len(list(Path("x/figures").iterdir())) == 5

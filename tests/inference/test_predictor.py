@@ -1,7 +1,10 @@
 import itertools
 import json
+import multiprocessing
 import pickle
 import shutil
+import tempfile
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
@@ -16,7 +19,7 @@ from ipd_cli.boxes import iou
 from ipd_cli.inference.prediction import Prediction
 from ipd_cli.model.backbone import Backbone
 from ipd_cli.model.hub import timm_weights
-from tests.helpers import STREET, TWO_FACES, TWO_MEN, save
+from tests.helpers import STREET, TWO_FACES, TWO_MEN, save, spoil
 
 # What undoes each EXIF orientation, and so how a camera would have stored an upright photo.
 STORED = [
@@ -200,3 +203,36 @@ def test_threads_share_a_predictor_and_load_it_once(predictor):
     with loading as load, ThreadPoolExecutor(6) as threads:
         assert list(threads.map(fresh, photos)) == expected
     assert load.call_count == 1
+
+
+def test_a_stream_may_reuse_its_path_and_loses_no_answer_when_it_fails(predictor):
+    def downloads():
+        for photo in (TWO_MEN, STREET):
+            yield shutil.copy(photo, "current.jpg")
+        yield None
+        raise ConnectionError
+
+    answers = predictor.predict(downloads())
+    assert [next(answers).size for _ in range(2)] == [(1280, 720), (810, 1080)]
+    assert "not a NoneType" in next(answers).reason
+    with pytest.raises(ConnectionError):
+        next(answers)
+
+
+def test_an_upload_is_read_from_its_start_and_a_damaged_zip_member_fails_alone(predictor):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.write(STREET, "a.jpg")
+    spoil(Path("a.zip"))
+    with tempfile.NamedTemporaryFile() as upload, zipfile.ZipFile("a.zip") as archive:
+        upload.write(TWO_MEN.read_bytes())
+        first, damaged, again = predictor.predict([upload, archive.open("a.jpg"), upload])
+    assert first == again == predictor(TWO_MEN)
+    assert "Bad CRC" in damaged.reason
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_predicts(predictor):
+    expected = predictor(TWO_MEN)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        found = pool.apply_async(predictor, [TWO_MEN]).get(timeout=60)
+    np.testing.assert_allclose(found.boxes, expected.boxes, atol=1)

@@ -89,7 +89,7 @@ def marked_sound(ipd, path):
 
 
 def test_the_sound_of_joined_clips_goes_on_to_the_end(ipd):
-    path = write_video("a.ts", FRAMES[:20], sound="aac")
+    path = write_video("a.m2ts", FRAMES[:20], sound="aac")
     path.write_bytes(2 * path.read_bytes())
     sound, rate = marked_sound(ipd, path)
     assert len(sound) / rate == pytest.approx(4, abs=0.2)

@@ -1,5 +1,6 @@
 import tomllib
 from contextlib import nullcontext
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -9,8 +10,9 @@ import torch
 from ipd_cli.errors import IpdError
 from ipd_cli.inference.predictor import Predictor
 from ipd_cli.media.image import open_photo
-from ipd_cli.model.backbone import Backbone, FeatureExtractor
+from ipd_cli.model.backbone import Backbone, FeatureExtractor, backbone_shape
 from ipd_cli.model.hub import timm_weights
+from ipd_cli.model.network import Point
 from ipd_cli.training.config import make_config
 from tests.helpers import QUICK_TOML, SMALL_NETWORK, TWO_MEN, write
 
@@ -30,12 +32,14 @@ def test_tokens_and_attention_maps_are_those_that_timm_computes():
     attention = seen[0][:, :, :5, 5:].flatten(1, 2).mT * 60  # about 60 patches: 6 x 10 at 16:9
     maps = tokens[:, 5:], halfway.flatten(2).mT, attention
     expected = [tokens[:, 0], *(one.unflatten(1, (6, 10)) for one in maps)]
-    found = [part.float() for part in Backbone(SMALL_NETWORK)(pixels)]
+    found = [
+        part.float() for part in Backbone(SMALL_NETWORK, torch.float32, torch.device("cpu"))(pixels)
+    ]
     torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
 
 
 def test_maps_stay_on_the_device():
-    backbone = Backbone(SMALL_NETWORK).to("meta")
+    backbone = Backbone(SMALL_NETWORK, torch.float32, torch.device("meta"))
     with patch("torch.autocast", lambda *_, **__: nullcontext()):  # which knows no such device
         features = backbone(torch.empty(2, 28, 42, 3, dtype=torch.uint8, device="meta"))
     assert {part.device.type for part in features} == {"meta"}
@@ -59,7 +63,8 @@ def test_another_backbone_trains_and_its_model_names_it(ipd, demo):
     [
         ('backbone = "vit_smal.x"', "timm has no pretrained vit_smal.x"),
         ('backbone = "resnet50.tv_in1k"', "should be a plain ViT"),
-        ('backbone = "hf-hub:a/b"', "network.backbone"),
+        ('backbone = "hf-hub:a/b"', "timm has no pretrained"),
+        ('crop_backbone = "convnext_tiny.fb_in1k"', "must be a ResNet"),
         ("attention_layers = 13", "at most 12"),
         ("feature_recipe = 2", "network.feature_recipe"),
         ('encoder = "crops"\nbackbone = "resnet18.a1_in1k"', "set crop_backbone"),
@@ -67,4 +72,14 @@ def test_another_backbone_trains_and_its_model_names_it(ipd, demo):
 )
 def test_a_backbone_that_cannot_serve_is_refused(settings, message):
     with pytest.raises(IpdError, match=message):
-        Backbone(make_config(tomllib.loads(f"[network]\n{settings}")).network)
+        Point(make_config(tomllib.loads(f"[network]\n{settings}")).network)
+
+
+def test_a_mistyped_backbone_leaves_no_run_behind(ipd, demo):
+    config = write("b.toml", '[network]\nbackbone = "vit_base_patch14_reg4_dinov2"')
+    assert "in full" in ipd("train", "--dataset", demo.folder, "--config", config, code=2).err
+    assert not Path("runs").exists()
+
+
+def test_widths_are_read_from_timm():
+    assert backbone_shape("deit3_small_patch16_224.fb_in1k") == (16, 384, 12, 6)

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -81,3 +82,11 @@ def test_it_exports_for_any_number_of_people(network):
     shapes = Batch([None], {0: people}, {0: people}, {1: people}, {1: people})
     exported = torch.export.export(network.eval(), (batch(5),), dynamic_shapes=(shapes,)).module()
     torch.testing.assert_close(exported(batch(40)), network(batch(40)))
+
+
+def test_skipping_padding_changes_no_score(network):
+    boxes = np.array([[n, n, n + 30.0, n + 40] for n in np.linspace(0, 100, 150)])
+    samples, training = [sample(boxes[:count]) for count in (2, 150, 20)], deepcopy(network)
+    training.skips_padding = True
+    expected = np.hstack(logits(network, *samples))
+    np.testing.assert_allclose(np.hstack(logits(training, *samples)), expected, atol=1e-4)

@@ -51,6 +51,7 @@ def _parquet_rows(path: Path) -> list[dict[str, Any]]:
             table = pd.read_parquet(file, dtype_backend="pyarrow")
         except (ValueError, OSError) as error:
             raise IpdError(f"{path} is not a Parquet file, or is damaged.") from error
+    table = table.reset_index() if "url" in table.index.names and "url" not in table else table
     return table.rename(columns=str).to_dict("records")
 
 

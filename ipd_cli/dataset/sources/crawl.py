@@ -81,7 +81,7 @@ def _download(client: Client, url: str, store: Path) -> Download:
         download = Download(OK, key + suffix, reply.url)
         atomic_write(store / download.file, reply.body)
     except FetchError as error:
-        download = Download(error.status)
+        download = Download(str(error))
         if not error.final:
             return download
     write_json(note, asdict(download))

@@ -37,7 +37,6 @@ class FetchError(Exception):
 
     def __init__(self, status: str, final: bool = False) -> None:
         super().__init__(status)
-        self.status = status
         self.final = final
 
 
@@ -126,7 +125,7 @@ class Client:
                 except FetchError as error:
                     site.robots = error
         if isinstance(site.robots, FetchError):
-            raise FetchError(site.robots.status)
+            raise FetchError(str(site.robots))
         return site.robots
 
     def _with_retries(self, request: requests.PreparedRequest, limit: int) -> Reply:

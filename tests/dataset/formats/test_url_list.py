@@ -44,3 +44,8 @@ def test_the_packaged_list():
         "/val2017/" in url for url in read_url_list(load_recipe("coco-events", {}).urls).photos
     )
     assert (len(photos), len(leads), leads.count(0), sum(leads)) == (1375, 1354, 421, 1180)
+
+
+def test_a_parquet_table_whose_index_is_the_url():
+    pd.DataFrame({"url": ["http://a/1.jpg"], "n": [1]}).set_index("url").to_parquet("a.parquet")
+    assert list(read_url_list(Path("a.parquet")).photos) == ["http://a/1.jpg"]
