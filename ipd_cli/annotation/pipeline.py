@@ -133,7 +133,7 @@ class Pipeline:
 
     def _predict(self, batch: list[Result]) -> Iterator[Result]:
         new = [result for result in batch if not (result.error or result.reused)]
-        answers = self.predictor.predict([r.photo.get() for r in new], map(self._boxes, new))
+        answers = self.predictor.predict((r.photo.get() for r in new), map(self._boxes, new))
         for result in batch:
             if not (result.error or result.reused):
                 result = attempt(partial(self._finish, next(answers)), result)

@@ -39,7 +39,7 @@ def pool_people(features: FeatureMap, boxes: Boxes, size: Size, kind: Kind) -> S
     parts = [
         appearance - appearance.mean(dim=0) / 2,  # what sets a person apart counts double
         (mean(features.attention) + 0.02).log() / 2,
-        torch.from_numpy(geometry(boxes, size, kind)).to(appearance),
+        torch.from_numpy(geometry(boxes, size, kind)).float().to(weights.device),
     ]
     return Sample(features.scene.clone(), torch.cat(parts, dim=1).half())
 

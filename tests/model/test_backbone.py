@@ -10,11 +10,12 @@ import torch
 from ipd_cli.errors import IpdError
 from ipd_cli.inference.predictor import Predictor
 from ipd_cli.media.image import open_photo
-from ipd_cli.model.backbone import Backbone, FeatureExtractor, backbone_shape
+from ipd_cli.model.backbone import Backbone, FeatureExtractor, FeatureMap, backbone_shape
 from ipd_cli.model.hub import timm_weights
 from ipd_cli.model.network import Point
+from ipd_cli.model.pooled_encoder import pool_people
 from ipd_cli.training.config import make_config
-from tests.helpers import QUICK_TOML, SMALL_NETWORK, TWO_MEN, write
+from tests.helpers import QUICK_TOML, SMALL_NETWORK, TWO_FACES, TWO_MEN, write
 
 
 def test_tokens_and_attention_maps_are_those_that_timm_computes():
@@ -42,7 +43,10 @@ def test_maps_stay_on_the_device():
     backbone = Backbone(SMALL_NETWORK, torch.float32, torch.device("meta"))
     with patch("torch.autocast", lambda *_, **__: nullcontext()):  # which knows no such device
         features = backbone(torch.empty(2, 28, 42, 3, dtype=torch.uint8, device="meta"))
-    assert {part.device.type for part in features} == {"meta"}
+    sample = pool_people(
+        FeatureMap(*(part[0] for part in features)), TWO_FACES, (1280, 720), "faces"
+    )
+    assert {part.device.type for part in (*features, *sample)} == {"meta"}
 
 
 def test_another_backbone_trains_and_its_model_names_it(ipd, demo):
