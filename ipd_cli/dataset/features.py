@@ -68,9 +68,9 @@ def feature_maps(
     cache = Cache("features")
 
     def fetch(record: Record) -> tuple[Record, FeatureMap | Tensor]:
-        stored = cache.get(cache_key(extractor, record, intermediate))
-        if stored := stored or cache.get(cache_key(extractor, record, True)):
-            return record, FeatureMap(**safetensors.torch.load(stored))
+        for whole in {intermediate, True}:  # a whole map serves either way
+            if stored := cache.get(cache_key(extractor, record, whole)):
+                return record, FeatureMap(**safetensors.torch.load(stored))
         return record, extractor.resize(record.open())
 
     for batch in batched(prefetch_map(fetch, records), default_batch_size(extractor.device)):

@@ -10,13 +10,12 @@ from ipd_cli.dataset.labels import Candidate, Label, MissedError, apply_marks, u
 from ipd_cli.dataset.store import Record, Skipped
 from ipd_cli.detection import PeopleFinder
 from ipd_cli.errors import IpdError, PhotoError
-from ipd_cli.media.hashing import perceptual_hash, sha256_file
+from ipd_cli.media.hashing import HASH_SIDE, perceptual_hash, sha256_file
 from ipd_cli.media.image import WORKING_SIDE, Photo, open_photo
 from ipd_cli.types import Kind
 from ipd_cli.utils.parallel import batched, prefetch_map
 
 BATCH_SIZE = 8
-HASH_SIDE = 160  # pixels that suffice for a perceptual hash, and decode several times faster
 
 
 def scan(
@@ -52,11 +51,10 @@ def _open(kind: Kind, candidate: Candidate) -> tuple[Record, Label, Photo] | Ski
         photo = open_photo(path, WORKING_SIDE if label.needs_detector or label.stamp else HASH_SIDE)
     except PhotoError as error:
         return Skipped(name, error.reason)
-    photo, phash = replace(photo, sha256=sha256_file(path)), perceptual_hash(photo.image)
-    record = Record(
-        name, path, photo.size, photo.sha256, kind, source=candidate.source, phash=phash
-    )
-    return replace(record, capture=camera_and_time(photo)), label, photo
+    photo = replace(photo, sha256=sha256_file(path))
+    phash, capture = perceptual_hash(photo.image), camera_and_time(photo)
+    record = Record(name, path, photo.size, photo.sha256, kind, source=candidate.source)
+    return replace(record, phash=phash, capture=capture), label, photo
 
 
 def _labelled(record: Record, label: Label, photo: Photo, least: int) -> Iterator[Record | Skipped]:

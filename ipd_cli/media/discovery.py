@@ -72,10 +72,9 @@ def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
                 found.setdefault(_absolute(file), file)
             else:
                 others.add(_absolute(file))
-    paths = without_own_pictures(list(found.values()))
-    outside = [a for a in arguments if not _absolute(a).is_relative_to(_absolute(out))]
-    if not paths and outside == list(arguments) and all(map(os.path.lexists, arguments)):
-        paths = list(found.values())  # ipd's own pictures, but nothing else can be meant
+    in_out = any(_absolute(argument).is_relative_to(_absolute(out)) for argument in arguments)
+    has_pattern = not all(map(os.path.lexists, arguments))
+    paths = without_own_pictures(list(found.values()), even_all=in_out or has_pattern)
     if not paths or (glob.has_magic(str(paths[0])) and not any(map(os.path.lexists, paths))):
         raise IpdError(f"There are no photos or videos in {', '.join(map(str, arguments))}.")
 
@@ -147,7 +146,8 @@ def files_under(folder: Path) -> Iterator[Path]:
         return True
 
     for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
-        if Path(parent) != folder and any(signs <= {*names, *folders} for signs in _OWN_OUTPUT):
+        contents = {*names, *folders}
+        if Path(parent) != folder and any(signs <= contents for signs in _OWN_OUTPUT):
             log.info("Leaving out %s, which holds ipd's own output.", parent)
             folders.clear()
             continue
@@ -161,8 +161,8 @@ def add_to_manifest(folder: Path, temporary: Path, path: Path) -> None:
         file.write("\n" + _entry(path.relative_to(folder), temporary.stat().st_size))
 
 
-def without_own_pictures(paths: list[Path]) -> list[Path]:
-    """Less those that a manifest above them lists at their size."""
+def without_own_pictures(paths: list[Path], even_all: bool = False) -> list[Path]:
+    """Less those that a manifest above them lists at their size, unless nothing else is left."""
 
     @cache
     def entries(folder: Path) -> set[str]:
@@ -180,8 +180,9 @@ def without_own_pictures(paths: list[Path]) -> list[Path]:
         for subfolder, listed in manifests(path.parent):
             if path.is_file() and _entry(subfolder / path.name, path.stat().st_size) in listed:
                 own.add(path)
-    if own:
-        log.info("Leaving out the pictures that ipd drew: %d, such as %s.", len(own), min(own))
+    if not own or (len(own) == len(paths) and not even_all):
+        return paths
+    log.info("Leaving out the pictures that ipd drew: %d, such as %s.", len(own), min(own))
     return [path for path in paths if path not in own]
 
 

@@ -16,6 +16,7 @@ from ipd_cli.boxes import Size
 from ipd_cli.media.image import Photo
 
 ID_DIGITS = 12  # of a SHA-256
+HASH_SIDE = 160  # pixels that suffice for a perceptual hash, and decode several times faster
 MAX_DISTANCE = 6  # bits of 64. Retouching seldom changes more; trimming a twentieth mostly does
 # Of a `Stamp`
 SIDE = 128  # pixels
@@ -97,7 +98,7 @@ class Stamp:
 
     def __str__(self) -> str:
         size = "{}x{}".format(*self.size)
-        return f"{size}-{self.phash:016x}-{self.sha256[:12]}-{self.detail.hex()}"
+        return f"{size}-{self.phash:016x}-{self.sha256[:ID_DIGITS]}-{self.detail.hex()}"
 
     @classmethod
     def parse(cls, text: str) -> Self | None:

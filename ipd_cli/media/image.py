@@ -31,7 +31,8 @@ WHITES = 1, 255, 1023, 4095, 16383, 65535  # of floats, and of 8 to 16 bits
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # as decoders raise it
 _COLOUR_SPACE = slice(16, 20)  # of an ICC profile
 _LARGE_DECODING = threading.Lock()
-_SHARED_READING = threading.Lock()  # threads may be given one open file or lazy image
+# Threads may be given one open file or lazy image. Each object takes one of these by its id.
+_READING = [threading.Lock() for _ in range(61)]
 
 # By EXIF orientation. Pillow's `exif_transpose` also rewrites the EXIF block, which can fail.
 _TURNS = {
@@ -63,8 +64,8 @@ class Photo:
         return self.exif.get(ExifTags.Base.Orientation, 1)
 
 
-# An array is RGB bytes, as (height, width, 3). OpenCV's are BGR: pass `array[..., ::-1]`.
 Encoded: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes]
+# An array is RGB bytes, as (height, width, 3). OpenCV's are BGR: pass `array[..., ::-1]`.
 PhotoLike: TypeAlias = Encoded | Image.Image | NDArray[np.uint8] | Photo
 
 
@@ -116,7 +117,7 @@ def _contents(file: IO[bytes]) -> bytes:
     if isinstance(file, io.TextIOBase):
         raise PhotoError("The file", 'it should be opened in binary mode, "rb"')
     try:
-        with _SHARED_READING:
+        with _READING[id(file) % len(_READING)]:
             with suppress(AttributeError, io.UnsupportedOperation):  # a pipe or a download
                 file.seek(0)
             return file.read()
@@ -171,7 +172,7 @@ def _from_image(image: Image.Image, at_least: int | None) -> Photo:
     if not image.width * image.height:
         raise PhotoError("The image", "it has no pixels")
     try:
-        with _SHARED_READING:
+        with _READING[id(image) % len(_READING)]:
             colour_space, image = _colour_space(image, getattr(image, "fp", None)), image.copy()
         return _decode(image, at_least, colour_space)
     except _DAMAGE as error:  # Pillow reads an opened file only now

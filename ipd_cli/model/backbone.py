@@ -100,10 +100,8 @@ def _prefix_attention(queries: Tensor, keys: Tensor, prefix: int) -> Tensor:
 def _empty_vit(name: str) -> Any:
     from timm.models.vision_transformer import Block, VisionTransformer
 
-    with (
-        suppress(TypeError),
-        torch.device("meta"),
-    ):  # skips an initialisation that would be replaced
+    # On the meta device, it skips an initialisation that would be replaced.
+    with suppress(TypeError), torch.device("meta"):
         vit = timm_model(name, dynamic_img_size=True)  # which other networks do not take
         if type(vit) is VisionTransformer and type(vit.blocks[0]) is Block and vit.has_class_token:
             return vit

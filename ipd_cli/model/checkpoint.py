@@ -13,7 +13,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from ipd_cli.errors import IpdError, PhotoError, device_errors, log
-from ipd_cli.media.hashing import ID_DIGITS, perceptual_hash, photo_id
+from ipd_cli.media.hashing import HASH_SIDE, ID_DIGITS, perceptual_hash, photo_id
 from ipd_cli.media.image import open_photo
 from ipd_cli.model.calibration import Calibration
 from ipd_cli.model.config import NetworkConfig
@@ -137,7 +137,7 @@ def complete_card(model: Model) -> Card:
 
     def identify(row: Row) -> str:
         with suppress(PhotoError):
-            image = open_photo(Path(row.text("image")), 160).image
+            image = open_photo(Path(row.text("image")), HASH_SIDE).image
             return photo_id(row.text("sha256"), perceptual_hash(image))
         return row.text("sha256")[:ID_DIGITS]
 

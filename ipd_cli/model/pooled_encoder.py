@@ -73,9 +73,8 @@ class PooledEncoder(nn.Module):
         appearance, attention, geometry = batch.people.split(self.parts, dim=1)
         appearance = self._project(self.appearance, appearance, self.dropout, batch)
         attention = self._project(self.attention, attention, self.dropout / 2, batch)
-        people = self.person(
-            APPEARANCE_SCALE * appearance + attention + self.geometry(geometry.float())
-        )
+        layout = self.geometry(geometry.float())
+        people = self.person(APPEARANCE_SCALE * appearance + attention + layout)
         return people, APPEARANCE_SCALE * self.scene(torch.stack(batch.scenes).float())
 
     def _project(self, layer: nn.Linear, features: Tensor, dropout: float, batch: Batch) -> Tensor:

@@ -154,7 +154,12 @@ def test_damaged_cache_entries_are_computed_again(ipd, work, monkeypatch):
     commands = measure, f"{measure} --end-to-end", "annotate shoot --json"
     expected = [ipd(*command.split()).out for command in commands]
     entries = list(Path("cache").glob("*/*/*"))
-    assert {entry.parts[1] for entry in entries} >= {"features", "people", "results"}
+    assert {entry.parts[1] for entry in entries} - {"backbones"} == {
+        "features",
+        "people",
+        "results",
+        "pictures",
+    }
     for entry in entries:
         spoil(entry)
     assert [ipd(*command.split()).out for command in commands] == expected

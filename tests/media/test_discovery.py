@@ -78,4 +78,5 @@ def test_a_pattern_that_finds_only_our_own_pictures_or_nothing_changes_nothing(i
     for pattern in ("shoot/**/*.jpg", "shoot/out/a.png.jpg", "shoot/*.heic"):
         assert "no photos" in ipd("annotate", pattern, "--out", "shoot/out", code=1).err
     assert files_in("shoot") == before
-    assert ipd("annotate", "shoot/out/a.png.jpg", "--json").json["width"] == 120
+    named = ipd("annotate", "shoot/out/a.png.jpg", "--json")
+    assert (named.json["width"], "Leaving out" in named.err) == (120, False)

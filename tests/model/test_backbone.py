@@ -36,7 +36,7 @@ def test_tokens_and_attention_maps_are_those_that_timm_computes():
     found = [
         part.float() for part in Backbone(SMALL_NETWORK, torch.float32, torch.device("cpu"))(pixels)
     ]
-    torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
 
 
 def test_maps_stay_on_the_device():

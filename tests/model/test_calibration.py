@@ -46,6 +46,8 @@ def test_two_separable_photos_do_not_make_the_curve_certain():
 
 def test_a_threshold_moves_for_many_photos_but_not_for_one():
     values = np.linspace(0, 1, 101)
-    assert best_threshold(values, values > 0.805, 0.5, GUESSED) == pytest.approx(0.78, abs=0.03)
+    assert best_threshold(values, values > 0.805, 0.5, GUESSED) == pytest.approx(
+        0.5 + 0.305 * 101 / (101 + GUESSED)
+    )
     assert best_threshold(values, values > 0.505, 0.5, GUESSED) == 0.5
     assert best_threshold(np.empty(0), np.empty(0, bool), 0.5, GUESSED) == 0.5

@@ -50,9 +50,11 @@ def _merge_twins(labels: dict[str, Label], path: Path) -> dict[str, Label]:
     merged, leads, doubled = {}, 0, 0
     for name, label in labels.items():
         boxes, flags = label.boxes, label.important
-        if boxes is not None and flags is not None:
-            twins = list(match(iou(boxes[flags], boxes) * ~flags, TWIN_IOU).values())
-            leads, doubled = leads + flags.sum(), doubled + len(twins)
+        if boxes is None or flags is None:
+            continue
+        leads += flags.sum()
+        if twins := list(match(iou(boxes[flags], boxes) * ~flags, TWIN_IOU).values()):
+            doubled += len(twins)
             boxes, flags = np.delete(boxes, twins, axis=0), np.delete(flags, twins)
             merged[name] = replace(label, boxes=boxes, important=flags)
     if doubled <= max(1, leads / 2):

@@ -203,9 +203,8 @@ def write_coco(dataset: Dataset, folder: Path) -> None:
         copy_file(record.path, folder / "images" / record.name)
         images.append(asdict(_Image(number, record.name, *record.size, record.split)))
         for bbox, flag in zip(to_xywh(record.boxes).round(2).tolist(), record.flags, strict=True):
-            person = _Annotation(
-                number, 1, bbox, 0, [], {} if flag is None else {"important": flag}
-            )
+            attributes = {} if flag is None else {"important": flag}
+            person = _Annotation(number, 1, bbox, 0, [], attributes)
             area = round(bbox[2] * bbox[3], 2)
             people.append({"id": len(people) + 1, "area": area, **asdict(person)})
     header = {"info": {"description": f"{info.title}. {info.terms}".strip()}, "licenses": []}

@@ -51,8 +51,8 @@ def read_yolo(paths: list[Path], kind: Kind) -> Labels:
             labels.photos[name] = Label(split=split)
 
     used = {os.path.realpath(label_file(photo)) for photo in part_of}
-    files = dict.fromkeys(f for root in (index.root, path.parent) for f in label_files(root))
-    for file in files:
+    roots = dict.fromkeys((index.root, path.parent))  # which are mostly the same
+    for file in dict.fromkeys(file for root in roots for file in label_files(root)):
         if os.path.realpath(file) not in used and LABEL_ROW.match(read_text(file)):
             labels.skipped_rows.append(Skipped(str(file), f"no part of {path} has it", "row"))
     return labels

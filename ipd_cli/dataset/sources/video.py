@@ -27,7 +27,7 @@ def from_videos(source: Path, every: float, store: Path) -> Iterator[Candidate |
     videos = [source] if source.is_file() else list(filter(is_video, files_under(source)))
     if not videos:
         raise IpdError(f"{source} holds no videos.")
-    for video in track(without_own_pictures(videos) or videos, "Sampling videos"):
+    for video in track(without_own_pictures(videos), "Sampling videos"):
         name = video.name if video == source else video.relative_to(source).as_posix()
         folder = output_folder(store) / sha256_of(sha256_file(video), every, VERSION)[:20]
         try:
