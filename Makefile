@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test bench check-gpu bundled-model
+.PHONY: install demo test bench check-gpu bundled-model open-model
 
 install: .venv/installed
 	@echo "ipd is installed. Activate it with: source $(BIN)/activate"
@@ -30,14 +30,8 @@ bench: .venv/installed
 check-gpu: .venv/installed
 	$(BIN)/python -m benchmarks.gpu
 
-# DATA holds faces/ and bodies/, each with images/ and people.csv: see docs/model-card.md.
-bundled-model: .venv/installed
+# DATA holds the photos that docs/model-card.md lists.
+bundled-model open-model: %-model: .venv/installed
 	@test -d "$(DATA)/faces" -a -d "$(DATA)/bodies" || \
-		{ echo "Name the folder that holds faces/ and bodies/: make bundled-model DATA=PATH"; exit 1; }
-	$(BIN)/ipd build-dataset event-faces --images "$(DATA)/faces/images" --labels "$(DATA)/faces/people.csv"
-	$(BIN)/ipd build-dataset event-bodies --images "$(DATA)/bodies/images" --labels "$(DATA)/bodies/people.csv"
-	rm -rf build/bundled
-	$(BIN)/ipd train --dataset event-faces --dataset event-bodies --out build/bundled/ranker
-	$(BIN)/ipd train-detector --dataset event-faces --dataset event-bodies --out build/bundled/detector
-	cp build/bundled/ranker/model.safetensors ipd_cli/model/bundled.safetensors
-	cp build/bundled/detector/detector.safetensors ipd_cli/detection/bundled.safetensors
+		{ echo "Name the folder that holds faces/ and bodies/: make $@ DATA=PATH"; exit 1; }
+	$(BIN)/python -m pretraining $* "$(DATA)" $(if $(WORK),--work "$(WORK)")

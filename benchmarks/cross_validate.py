@@ -50,7 +50,7 @@ def scores(settings: Settings, datasets: Sequence[Dataset], seeds: int) -> Itera
         yield [
             mean_average_precision(
                 list(predict_logits(training.learner.eval_model, loader(held_out))),
-                [record.targets for record in held_out],
+                [record.targets if record.has_ranking else [] for record in held_out],
             )
             for held_out in (dataset.labelled("val") for dataset in folded)
         ]

@@ -25,6 +25,7 @@ from ipd_cli.inference.preprocess import Preprocessor
 from ipd_cli.media.image import open_photo
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.network import predict_logits
+from ipd_cli.model.people import People
 from ipd_cli.training.config import PRESETS
 from ipd_cli.training.train import Training
 from ipd_cli.utils.device import choose_device
@@ -43,7 +44,7 @@ def rank(run: Path, dataset: Dataset, device: torch.device) -> tuple[np.ndarray,
     """The scores of a few photos' people, and photos per second, decoding aside."""
     model = load_model(run, device)
     preprocess = Preprocessor(model.card.network, device)
-    photos = [(open_photo(record.path), record.boxes) for record in dataset.records[:PHOTOS]]
+    photos = [(open_photo(r.path), People.of(r.boxes, "faces")) for r in dataset.records[:PHOTOS]]
     for _ in range(2):  # the first pass warms up
         started = time.perf_counter()
         samples = preprocess([(replace(photo, feature_maps={}), b) for photo, b in photos], "faces")

@@ -10,7 +10,8 @@ from hypothesis import settings
 from ipd_cli.commands.app import main
 from ipd_cli.dataset.build import build_dataset
 from ipd_cli.dataset.recipes import Recipe
-from ipd_cli.detection import Detections
+from ipd_cli.detection import tidy
+from ipd_cli.model.people import People
 from tests.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -102,11 +103,15 @@ def two_people_everywhere(monkeypatch):
         def __call__(self, photos):
             self.photos += len(photos)
             halves = [[0.1, 0.2, 0.4, 0.8], [0.6, 0.2, 0.9, 0.8]]
-            return [Detections.of(halves, [1, 1], (1, 1), photo.size) for photo in photos]
+            return [tidy(People.of(halves, self.kind), (1, 1), photo.size) for photo in photos]
+
+    def load(name, kind, *_):
+        detector.kind = kind
+        return detector
 
     detector = Detector()
     monkeypatch.setenv("IPD_CACHE_DIR", "cache")
-    monkeypatch.setattr("ipd_cli.detection.load_detector", lambda *_: detector)
+    monkeypatch.setattr("ipd_cli.detection.load_detector", load)
     return detector
 
 

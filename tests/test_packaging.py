@@ -21,7 +21,10 @@ def test_the_wheel_holds_the_models_recipes_and_page():
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if name.startswith("ipd_cli/")}
     assert packed == {path.relative_to(ROOT).as_posix() for path in SOURCES}
-    assert {"ipd_cli/model/bundled.safetensors", "ipd_cli/dataset/datasets.toml"} < packed
+    assert {
+        "ipd_cli/model/weights/open/model.safetensors",
+        "ipd_cli/dataset/datasets.toml",
+    } < packed
 
 
 def test_every_imported_library_is_declared():

@@ -50,8 +50,11 @@ class GivenLabel:
         if not label.leads_only:
             return prediction.with_leads(label.important[[p.index for p in prediction.people]])
         boxes, important = apply_marks(marks, prediction.boxes, photo.size, prediction.kind)
-        drawn = range(len(prediction.people), len(boxes))
-        added = [Person(tuple(boxes[index].tolist()), 1, True, index) for index in drawn]
+        added = []
+        for index in range(len(prediction.people), len(boxes)):
+            box = tuple(boxes[index].tolist())
+            face, body = (box, None) if prediction.kind == "faces" else (None, box)
+            added.append(Person(box, 1, True, index, face, body))
         return replace(prediction, people=(*prediction.people, *added)).with_leads(important)
 
 

@@ -14,6 +14,7 @@ from typer import Argument, BadParameter, Exit, Option
 from ipd_cli.commands import options
 from ipd_cli.commands.console import command_line, plural, say, show, show_json, show_table
 from ipd_cli.errors import UsageError
+from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.utils.fs import lock_folder, newest
 
 if TYPE_CHECKING:
@@ -116,8 +117,9 @@ def _about(root: Path, predictor: Predictor) -> dict[str, str]:
     sources = "--images", images, "--labels", "corrections.csv"
     boxes = "--people", predictor.kind, "--detector", predictor.detector
     command = command_line(["ipd", "build-dataset", name, *sources, *boxes])
-    model = predictor.model.name
-    return {"title": root.name, "model": model, "kind": predictor.kind, "command": command}
+    train = command_line(["ipd", "train", "--init", predictor.model.address])
+    about = {"title": root.name, "model": predictor.model.name, "kind": predictor.kind}
+    return about | {"command": command, "train": train}
 
 
 def _introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:
@@ -129,6 +131,12 @@ def _introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:
     elif with_boxes:
         found = f"in your boxes, or {found} in the {plural(inputs - with_boxes, 'file')} without"
     say(f"Model {model.name}, on {predictor.kind} {found}.")
+    if model.name == "bundled":
+        say(f"{model.card.terms} For paid work, add --model open.")
+    elif model.card.terms:
+        say(model.card.terms)
+    if predictor.detector == "bundled" and "bundled" not in {o.name for o in model.card.origins}:
+        say("The bundled detector is for non-commercial use only; --detector open is not.")
     if model.name == "bundled" and newest(RUNS, FILENAME):
         say("To use your own newest run, add --model latest.")
     if model.card.synthetic:
@@ -166,7 +174,8 @@ def _show_results(
         tally[f"neither photo nor video ({', '.join(endings[:8])})"] = len(shoot.others)
         counts = (f"{what.capitalize()}: {count:,}" for what, count in tally.items() if count)
         say(f"{'; '.join(counts)}.")
-    if tally["no faces found"] and "bodies" in predictor.model.card.calibrations:
+    only_faces = predictor.detector not in SHIPPED
+    if tally["no faces found"] and only_faces and "bodies" in predictor.model.card.calibrations:
         say("Where no face shows, try --people bodies.")
     return tally["failed"]
 

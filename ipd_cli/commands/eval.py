@@ -31,7 +31,7 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: evaluations/NAME]")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure a model's mAP, top-1 and CMC beside simple baselines."""
+    """Measure a model's mAP, top-1, CMC and verdicts beside simple baselines."""
     from ipd_cli.dataset.store import find_dataset, read_dataset
     from ipd_cli.errors import UsageError
     from ipd_cli.evaluation.evaluate import evaluate
@@ -91,7 +91,7 @@ def _show(evaluation: Evaluation, end_to_end: bool) -> None:
         values = {"mAP": (metrics.mAP, *metrics.intervals["mAP"])}
         for k, name in SHOWN_RANKS.items():
             values[name] = metrics.cmc[k - 1], *metrics.cmc_intervals[k - 1]
-        if any(len(targets) > 1 for targets in evaluation.targets):
+        if any(len(targets) > 1 for targets in evaluation.ranked):
             values["mAP, first only"] = metrics.mAP_first, *metrics.intervals["mAP_first"]
         return {name: "{:.1f} ({:.1f}-{:.1f})".format(*three) for name, three in values.items()}
 
@@ -99,8 +99,14 @@ def _show(evaluation: Evaluation, end_to_end: bool) -> None:
     rows = ([name, *(column[name] for column in columns.values())] for name in columns["Model"])
     show_table(("", *columns), rows)
     show(f"In percent, with 95 % intervals, over {plural(evaluation.photos, 'photo')}.")
-    if left_out := len(evaluation.records) - evaluation.photos:
+    if left_out := evaluation.photos_without_lead:
         show(f"Not counted: {plural(left_out, 'photo')} where nobody stands out.")
+    if left_out := evaluation.photos_with_only_leads:
+        show(f"Not counted: {plural(left_out, 'photo')} where everybody is important.")
+    verdicts = evaluation.verdicts
+    kinds = {"nobody": verdicts.nobody, "one lead": verdicts.one, "a pair": verdicts.two}
+    parts = ", ".join(f"{kind} {share:.1f} %" for kind, share in kinds.items() if share is not None)
+    show(f"The whole verdict: right for {verdicts.all:.1f} % of all photos ({parts}).")
     if subject := evaluation.subject:
         show(
             f"Whether anybody stands out: right for {subject.accuracy:.1f} % of all photos, "

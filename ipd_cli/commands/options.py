@@ -14,10 +14,11 @@ Dataset = Annotated[str | None, Argument(help="A name or folder.  [default: the 
 _DATASETS = "A name or folder; repeat it for several.  [default: the newest]"
 Datasets = Annotated[list[str] | None, Option(metavar="NAME", help=_DATASETS)]
 People = Annotated[types.Kind | None, Option(help="What the boxes show.")]
-_DETECTORS = "bundled, mtcnn (faces), a YOLO model, a weights file, or hf:MODEL."
+_DETECTORS = "bundled, open, mtcnn (faces), a YOLO model, a weights file, or hf:MODEL."
 Detector = Annotated[str | None, Option(metavar="NAME", help=_DETECTORS)]
 Device = Annotated[str, Option(metavar="D", help="auto (a GPU if any), cpu, cuda:N or mps.")]
-Model = Annotated[str, Option(metavar="RUN", help="bundled, latest (the newest run) or a run.")]
+_MODELS = "bundled, open (for paid work), latest (the newest run) or a run."
+Model = Annotated[str, Option(metavar="RUN", help=_MODELS)]
 _PRESETS = "fast (the default) suits a CPU; paper is the published network, for a GPU."
 Preset = Annotated[types.Preset | None, Option(help=_PRESETS)]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of any settings.")]

@@ -23,7 +23,7 @@ def run(
     no_isw: Annotated[bool, Option("--no-isw", help="Without importance score weights.")] = False,
     no_ew: Annotated[bool, Option("--no-ew", help="Without the effectiveness weight.")] = False,
     init: Annotated[
-        str | None, Option(metavar="MODEL", help="Fine-tune this: bundled, latest or a run.")
+        str | None, Option(metavar="MODEL", help="Fine-tune this: bundled, open, latest or a run.")
     ] = None,
     config: options.Config = None,
     seed: Annotated[int | None, Option(min=0, help="[default: 0]")] = None,

@@ -11,10 +11,12 @@ from ipd_cli.dataset.store import Record
 from ipd_cli.inference.preprocess import Preprocessor
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.media.image import open_photo
+from ipd_cli.model.adapter import Adapter
 from ipd_cli.model.backbone import FeatureExtractor, FeatureMap
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.crop_encoder import crop_sample
+from ipd_cli.model.people import People
 from ipd_cli.model.pooled_encoder import pool_people
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import Cache
@@ -24,8 +26,11 @@ from ipd_cli.utils.progress import track
 
 
 class SampleLoader:
-    def __init__(self, config: NetworkConfig, device: torch.device) -> None:
-        self.extractor = Preprocessor(config, device).extractor
+    def __init__(
+        self, config: NetworkConfig, device: torch.device, adapter: Adapter | None = None
+    ) -> None:
+        self.recipe = config.feature_recipe
+        self.extractor = Preprocessor(config, device, adapter).extractor
         self._pooled: dict[tuple[str, Kind, bytes], Sample] = {}
 
     def __call__(self, records: Sequence[Record]) -> Sequence[Sample]:
@@ -39,7 +44,8 @@ class SampleLoader:
         new = {k: record for k, record in zip(keys, records, strict=True) if k not in self._pooled}
         maps = track(feature_maps(self.extractor, list(new.values())), "Encoding photos", len(new))
         for key, (record, features) in zip(new, maps, strict=True):
-            self._pooled[key] = pool_people(features, record.boxes, record.size, record.kind)
+            people = People.of(record.boxes, record.kind)
+            self._pooled[key] = pool_people(features, people, record.size, record.kind, self.recipe)
         return [self._pooled[key] for key in keys]
 
 
@@ -57,29 +63,26 @@ class _CropSamples(Sequence[Sample]):
         return crop_sample(open_photo(record.path), record.boxes, record.kind)
 
 
-def cache_key(extractor: FeatureExtractor, record: Record, intermediate: bool = False) -> str:
-    return sha256_of(record.sha256, extractor.identity, intermediate)
+def cache_key(extractor: FeatureExtractor, record: Record) -> str:
+    return sha256_of(record.sha256, extractor.identity)
 
 
 def feature_maps(
-    extractor: FeatureExtractor, records: Sequence[Record], *, intermediate: bool = False
+    extractor: FeatureExtractor, records: Sequence[Record]
 ) -> Iterator[tuple[Record, FeatureMap]]:
-    """On the CPU. Only the box head reads `intermediate`, so it is empty unless asked for."""
+    """On the CPU, and without `intermediate`, which only detectors read."""
     cache = Cache("features")
 
     def fetch(record: Record) -> tuple[Record, FeatureMap | Tensor]:
-        for whole in {intermediate, True}:  # a whole map serves either way
-            if stored := cache.get(cache_key(extractor, record, whole)):
-                return record, FeatureMap(**safetensors.torch.load(stored))
-        return record, extractor.resize(record.open())
+        if stored := cache.get(cache_key(extractor, record)):
+            return record, FeatureMap(**safetensors.torch.load(stored))
+        return record, extractor.resize(record.open().image)
 
     for batch in batched(prefetch_map(fetch, records), default_batch_size(extractor.device)):
         fresh = iter(extractor.encode([item for _, item in batch if isinstance(item, Tensor)]))
         for record, features in batch:
             if isinstance(features, Tensor):
-                features = FeatureMap(*(part.cpu().contiguous() for part in next(fresh)))
-                if not intermediate:
-                    features = features._replace(intermediate=torch.empty(0))
-                key = cache_key(extractor, record, intermediate)
-                cache.put(key, safetensors.torch.save(features._asdict()))
+                features = next(fresh)._replace(intermediate=torch.empty(0))
+                features = FeatureMap(*(part.cpu().contiguous() for part in features))
+                cache.put(cache_key(extractor, record), safetensors.torch.save(features._asdict()))
             yield record, features

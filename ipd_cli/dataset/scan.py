@@ -29,7 +29,7 @@ def scan(
         found = iter(finder([photo for _, label, photo in opened if label.needs_detector]))
         for record, label, photo in opened:
             if label.needs_detector:
-                record = replace(record, boxes=next(found).boxes)
+                record = replace(record, boxes=next(found).boxes(finder.kind))
             yield from _labelled(record, label, photo, min_people)
             if label.boxes is not None and not (label.canvas or label.as_stored):
                 fits[record.name] = bool((centres(label.boxes) <= record.size).all())

@@ -86,6 +86,11 @@ class Record:
     def has_lead(self) -> bool:
         return bool(self.targets)
 
+    @property
+    def has_ranking(self) -> bool:
+        """Whether a ranking can be wrong: not if nobody is important, nor if everybody is."""
+        return self.has_lead and (self.missed or len(self.targets) < len(self.boxes))
+
     def contents(self) -> tuple[object, ...]:
         """All that a model or a metric can learn of this photo, as plain values."""
         return self.sha256, self.kind, self.boxes.tolist(), self.important is None, self.targets

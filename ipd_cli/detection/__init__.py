@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ipd_cli import __version__
-from ipd_cli.boxes import MAX_PEOPLE, Boxes, Scores, Size, areas, as_boxes, clip, rescale
+from ipd_cli.boxes import MAX_PEOPLE, Size, areas, clip, rescale
 from ipd_cli.errors import UsageError
 from ipd_cli.media.hashing import sha256_file, sha256_of
 from ipd_cli.media.image import Photo
+from ipd_cli.model.people import People
+from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import Cache
 from ipd_cli.utils.parallel import Lazy, map_in_groups
@@ -24,8 +24,8 @@ from ipd_cli.utils.parallel import Lazy, map_in_groups
 if TYPE_CHECKING:
     from ipd_cli.model.backbone import FeatureExtractor
 
-BUNDLED = Path(__file__).with_name("bundled.safetensors")
-CHOICES = "bundled, mtcnn, a YOLO model, a weights file, or hf:facebook/detr-resnet-50"
+FILENAME = "detector.safetensors"
+CHOICES = "bundled, open, mtcnn, a YOLO model, a weights file, or hf:facebook/detr-resnet-50"
 DEFAULT_DETECTOR: dict[Kind, str] = {"faces": "mtcnn", "bodies": "yolo11s"}
 CLASS_NAMES: dict[Kind, tuple[str, ...]] = {
     "faces": ("face", "head"),
@@ -33,25 +33,15 @@ CLASS_NAMES: dict[Kind, tuple[str, ...]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Detections:
-    """The people in one photo, surest first."""
-
-    boxes: Boxes  # in whole pixels, and inside the photo
-    confidences: Scores
-
-    @classmethod
-    def of(cls, boxes: ArrayLike, confidences: ArrayLike, measured_at: Size, size: Size) -> Self:
-        """From what a detector found on a copy of another size."""
-        boxes = clip(rescale(as_boxes(boxes), measured_at, size), size).round()
-        confidences = np.asarray(confidences, np.float64)
-        order = np.argsort(-confidences, kind="stable")
-        kept = order[areas(boxes)[order] > 0][:MAX_PEOPLE]
-        return cls(boxes[kept], confidences[kept])
+def tidy(people: People, measured_at: Size, size: Size) -> People:
+    """What a detector found on a copy of another size: inside the photo, and surest first."""
+    people = people.map_boxes(lambda boxes: clip(rescale(boxes, measured_at, size), size).round())
+    people = people[(areas(people.heads) != 0) & (areas(people.bodies) != 0)]
+    return people[np.argsort(-people.confidences, kind="stable")[:MAX_PEOPLE]]
 
 
 class Detector(Protocol):
-    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+    def __call__(self, photos: Sequence[Photo]) -> list[People]:
         """Their images have one size: padding would make results depend on their neighbours."""
 
 
@@ -73,19 +63,17 @@ class PeopleFinder:
         source = sha256_file(weights) if weights.is_file() else self.name
         return sha256_of(source, self.kind, __version__)
 
-    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+    def __call__(self, photos: Sequence[Photo]) -> list[People]:
         found = {}
         for photo in photos:
             if photo.sha256 and (stored := self._cache.get(self._key(photo))) is not None:
-                rows = np.frombuffer(stored).reshape(-1, 5)
-                found[photo] = Detections(rows[:, :4], rows[:, 4])
+                found[photo] = People.from_rows(np.frombuffer(stored))
         if new := [photo for photo in photos if photo not in found]:
             detected = map_in_groups(self._detector.get(), new, key=lambda photo: photo.image.size)
             for photo, people in zip(new, detected, strict=True):
                 found[photo] = people
                 if photo.sha256:
-                    rows = np.column_stack([people.boxes, people.confidences])
-                    self._cache.put(self._key(photo), rows.tobytes())
+                    self._cache.put(self._key(photo), people.as_rows().tobytes())
         return [found[photo] for photo in photos]
 
     def _key(self, photo: Photo) -> str:
@@ -103,9 +91,9 @@ def load_detector(
 
         return TransformersDetector(name.removeprefix("hf:"), kind, choose_device(device))
     if _weights_file(name).suffix == ".safetensors":
-        from ipd_cli.detection.box_head import BoxHeadDetector
+        from ipd_cli.detection.on_features import FeatureDetector
 
-        return BoxHeadDetector(_weights_file(name), kind, choose_device(device), extractor)
+        return FeatureDetector(_weights_file(name), kind, choose_device(device), extractor)
     if name == "mtcnn":
         from ipd_cli.detection.mtcnn import Mtcnn
 
@@ -125,7 +113,7 @@ def check_detector(name: str, kind: Kind) -> None:
 
 def _absolute(name: str) -> str:
     """So that a path works from any folder."""
-    if name in ("bundled", "mtcnn") or not _weights_file(name).is_file():
+    if name in (*SHIPPED, "mtcnn") or not _weights_file(name).is_file():
         return name
     if name.startswith("hf:"):
         return f"hf:{Path(name.removeprefix('hf:')).resolve()}"
@@ -136,7 +124,7 @@ def _weights_file(name: str) -> Path:
     """Where a detector's weights are, if it is one that lies on the disk."""
     if name.startswith("hf:"):
         return Path(name.removeprefix("hf:"), "model.safetensors")
-    return BUNDLED if name == "bundled" else Path(name)
+    return SHIPPED[name] / FILENAME if name in SHIPPED else Path(name)
 
 
 def wanted_classes(names: Mapping[int, str], kind: Kind, detector: str) -> list[int]:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import torch
 
-from ipd_cli.detection import Detections, wanted_classes
+from ipd_cli.detection import tidy, wanted_classes
 from ipd_cli.errors import IpdError
 from ipd_cli.media.image import Photo, shrink
 from ipd_cli.model.hub import hub_file
+from ipd_cli.model.people import People
 from ipd_cli.types import Kind
 from ipd_cli.utils.device import reduced_precision
 
@@ -42,12 +43,12 @@ class TransformersDetector:
         if self.processor.size.get("longest_edge"):
             # People who matter are not tiny, and this is under half the work of the usual 800.
             self.processor.size.shortest_edge, self.processor.size.longest_edge = 512, 853
-        self.device = device
+        self.kind, self.device = kind, device
         self.confidence = CONFIDENCE.get(self.model.config.model_type, OTHER_CONFIDENCE)
         self.classes = torch.tensor(wanted_classes(self.model.config.id2label, kind, f"hf:{name}"))
 
     @torch.no_grad()
-    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+    def __call__(self, photos: Sequence[Photo]) -> list[People]:
         images = [shrink(photo.image, LONG_SIDE) for photo in photos]
         inputs = self.processor(images, return_tensors="pt").to(self.device)
         with reduced_precision(self.device):
@@ -59,5 +60,7 @@ class TransformersDetector:
         for photo, found in zip(photos, results, strict=True):
             wanted = torch.isin(found["labels"].cpu(), self.classes)
             boxes, confidences = (found[key].cpu()[wanted].numpy() for key in ("boxes", "scores"))
-            people.append(Detections.of(boxes, confidences, images[0].size, photo.size))
+            people.append(
+                tidy(People.of(boxes, self.kind, confidences), images[0].size, photo.size)
+            )
         return people

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import torch
 from facenet_pytorch import MTCNN
 
-from ipd_cli.detection import Detections
+from ipd_cli.detection import tidy
 from ipd_cli.media.image import Photo, shrink
+from ipd_cli.model.people import People
 
 LONG_SIDE = 800  # pixels
 SMALLEST_FACE = 20
@@ -20,13 +21,13 @@ class Mtcnn:
         options = {"min_face_size": SMALLEST_FACE, "thresholds": THRESHOLDS}
         self.network = MTCNN(select_largest=False, device=device, **options)
 
-    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+    def __call__(self, photos: Sequence[Photo]) -> list[People]:
         images = [shrink(photo.image, LONG_SIDE) for photo in photos]
         size, people = images[0].size, []
         if min(size) <= SMALLEST_FACE:  # the cascade fails on these
-            return [Detections.of([], [], size, photo.size) for photo in photos]
+            return [People.of([], "faces") for _ in photos]
         for photo, boxes, confidences in zip(photos, *self.network.detect(images), strict=True):
             if boxes is None:
                 boxes = confidences = []
-            people.append(Detections.of(boxes, confidences, size, photo.size))
+            people.append(tidy(People.of(boxes, "faces", confidences), size, photo.size))
         return people

@@ -18,9 +18,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from ipd_cli.detection import CHOICES, Detections, wanted_classes
+from ipd_cli.detection import CHOICES, tidy, wanted_classes
 from ipd_cli.errors import IpdError, UsageError, device_errors, log
 from ipd_cli.media.image import Photo, shrink
+from ipd_cli.model.people import People
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import cache_folder
 
@@ -37,18 +38,20 @@ SETTINGS = {
 
 class Yolo:
     def __init__(self, name: str, kind: Kind, device: torch.device) -> None:
-        self.name, self.device, self._turn = name, str(device), threading.Lock()
+        self.name, self.kind, self.device, self._turn = name, kind, str(device), threading.Lock()
         self.classes = wanted_classes(self._start(), kind, name)
 
-    def __call__(self, photos: Sequence[Photo]) -> list[Detections]:
+    def __call__(self, photos: Sequence[Photo]) -> list[People]:
         images = [shrink(photo.image, LONG_SIDE) for photo in photos]
         options = {"conf": CONFIDENCE, "classes": self.classes, "device": self.device}
         with self._turn:
             if not self._stop.alive:
                 self._start()
             found = self._ask("predict", [np.asarray(image) for image in images], options)
-        size, pairs = images[0].size, zip(found, photos, strict=True)
-        return [Detections.of(boxes, scores, size, photo.size) for (boxes, scores), photo in pairs]
+        return [
+            tidy(People.of(boxes, self.kind, scores), images[0].size, photo.size)
+            for (boxes, scores), photo in zip(found, photos, strict=True)
+        ]
 
     def _start(self) -> dict[int, str]:
         """Returns the names of the model's classes."""
@@ -75,7 +78,7 @@ class Yolo:
             if not self._ask("download", path.name):
                 raise UsageError(f"There is no detector {self.name}. Use {CHOICES}.")
         if not path.is_file():
-            others = "a weights file, bundled, or hf:facebook/detr-resnet-50"
+            others = "a weights file, bundled, open, or hf:facebook/detr-resnet-50"
             raise IpdError(f"Could not download {path.name}. Give --detector {others}.")
         return path
 

@@ -11,9 +11,18 @@ from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.dataset.labels import match_marks
 from ipd_cli.dataset.store import MISSED, Dataset, Record, read_skipped
 from ipd_cli.errors import IpdError, PhotoError
-from ipd_cli.evaluation.metrics import Metrics, SubjectMetrics, Targets, measure, measure_subject
+from ipd_cli.evaluation.metrics import (
+    Metrics,
+    SubjectMetrics,
+    Targets,
+    VerdictMetrics,
+    measure,
+    measure_subject,
+    measure_verdicts,
+)
 from ipd_cli.inference.prediction import Prediction
 from ipd_cli.inference.predictor import Predictor
+from ipd_cli.model.calibration import Verdict
 from ipd_cli.model.checkpoint import Model, complete_card
 from ipd_cli.model.network import predict_logits
 from ipd_cli.types import Split
@@ -31,21 +40,31 @@ BASELINES: dict[str, Callable[[Boxes, Size], Scores]] = {
 class Evaluation:
     records: list[Record]  # end to end, with the detector's boxes
     targets: list[Targets]
+    ranked: list[Targets]  # the targets of the photos in which a ranking can be wrong
     logits: list[Scores]
     metrics: Metrics
     baselines: dict[str, Metrics]
+    verdicts: VerdictMetrics
     subject: SubjectMetrics | None
     validation_photos: int  # of the records, those on which the model was chosen
 
     @property
     def photos(self) -> int:
-        """How many photos have an important person, and so count."""
-        return sum(len(targets) > 0 for targets in self.targets)
+        """How many photos have an important person among others, and so count for a ranking."""
+        return sum(len(targets) > 0 for targets in self.ranked)
+
+    @property
+    def photos_without_lead(self) -> int:
+        return sum(not targets for targets in self.targets)
+
+    @property
+    def photos_with_only_leads(self) -> int:
+        return len(self.records) - self.photos - self.photos_without_lead
 
     @property
     def detected(self) -> float:
-        """The percentage of those in which an important person has a box."""
-        found = sum(any(t is not None for t in targets) for targets in self.targets)
+        """The percentage of `photos` in which an important person has a box."""
+        found = sum(any(t is not None for t in targets) for targets in self.ranked)
         return 100 * found / self.photos
 
 
@@ -65,26 +84,38 @@ def evaluate(
     if split == "test":
         records = drop_overlap(records, card.validated, dataset, VALIDATED_ON)
     chose_it = int(find_overlap(records, card.validated, dataset).sum())
-    targets: list[Targets] = [record.targets for record in records]
-    if not any(targets):
+    counted = [record.has_ranking for record in records]
+    if not any(counted):
         raise IpdError(
-            f"The {split} split of {dataset.folder} has no photo with an important person to "
-            "measure on. Label some, or choose another --split."
+            f"The {split} split of {dataset.folder} has no photo with an important person among "
+            "others to measure on. Label some, or choose another --split."
         )
+    targets: list[Targets] = [record.targets for record in records]
     if predictor:
         photos = track(prefetch_map(Record.open, records), "Ranking", len(records))
         found = map(_as_detected, records, predictor.predict(photos))
-        records, targets, logits = map(list, zip(*found, strict=True))
+        records, targets, verdicts = map(list, zip(*found, strict=True))
     else:
-        loader = loader or SampleLoader(model.card.network, model.network.device)
-        logits = list(predict_logits(model.network, track(loader(records), "Ranking")))
-    baselines = {
-        name: measure([baseline(record.boxes, record.size) for record in records], targets)
-        for name, baseline in BASELINES.items()
-    }
-    subject = measure_subject(list(map(calibration.verdict, logits)), list(map(bool, targets)))
-    metrics = measure(logits, targets)
-    return Evaluation(records, targets, logits, metrics, baselines, subject, chose_it)
+        loader = loader or SampleLoader(model.card.network, model.network.device, model.adapter)
+        outputs = predict_logits(model.network, track(loader(records), "Ranking"))
+        verdicts = [calibration.verdict(logits, np.ones(len(logits))) for logits in outputs]
+
+    ranked = [leads if counts else [] for leads, counts in zip(targets, counted, strict=True)]
+    logits = [verdict.logits for verdict in verdicts]
+    return Evaluation(
+        records,
+        targets,
+        ranked,
+        logits,
+        metrics=measure(logits, ranked),
+        baselines={
+            name: measure([baseline(record.boxes, record.size) for record in records], ranked)
+            for name, baseline in BASELINES.items()
+        },
+        verdicts=measure_verdicts(verdicts, targets),
+        subject=measure_subject(verdicts, list(map(bool, targets))),
+        validation_photos=chose_it,
+    )
 
 
 def _missed(dataset: Dataset, split: Split) -> list[Record]:
@@ -97,8 +128,8 @@ def _missed(dataset: Dataset, split: Split) -> list[Record]:
     return [record for record in dataset.missed if record.split == split]
 
 
-def _as_detected(record: Record, found: Prediction | PhotoError) -> tuple[Record, Targets, Scores]:
-    """The record with the detector's boxes, which of those its leads are, and their logits."""
+def _as_detected(record: Record, found: Prediction | PhotoError) -> tuple[Record, Targets, Verdict]:
+    """The record with the detector's boxes, which of those its leads are, and the verdict."""
     if isinstance(found, PhotoError):
         raise found
     people = sorted(found.people, key=lambda person: person.index)
@@ -107,4 +138,5 @@ def _as_detected(record: Record, found: Prediction | PhotoError) -> tuple[Record
     targets = [pairs.get(index) for index in record.targets]
     important = np.array([person.index in targets for person in people], bool)
     logits = np.array([person.logit for person in people])
-    return replace(record, boxes=boxes, important=important), targets, logits
+    verdict = Verdict(logits, len(found.leads), found.confidence)
+    return replace(record, boxes=boxes, important=important), targets, verdict

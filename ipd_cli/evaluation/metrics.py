@@ -81,6 +81,24 @@ def bootstrap(per_photo: NDArray[np.float64]) -> list[Interval]:
 
 
 @dataclass(frozen=True)
+class VerdictMetrics:
+    """The percentage of photos whose set of leads is exactly right; None where there are none."""
+
+    all: float
+    nobody: float | None  # of those where nobody stands out
+    one: float | None
+    two: float | None
+
+
+def measure_verdicts(verdicts: Sequence[Verdict], targets: Sequence[Targets]) -> VerdictMetrics:
+    pairs = zip(verdicts, targets, strict=True)
+    right = np.array([set(verdict.ranking[: verdict.leads]) == set(t) for verdict, t in pairs])
+    counts = np.array([len(leads) for leads in targets])
+    shares = [100 * float(right[counts == n].mean()) if n in counts else None for n in range(3)]
+    return VerdictMetrics(100 * float(right.mean()), *shares)
+
+
+@dataclass(frozen=True)
 class SubjectMetrics:
     accuracy: float  # of has_subject, in percent
     auroc: float  # of confidence

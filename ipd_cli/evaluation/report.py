@@ -19,12 +19,16 @@ FORMAT = 1
 
 
 def summary(evaluation: Evaluation) -> dict[str, Any]:
+    verdicts = asdict(evaluation.verdicts)
     return {
         "photos": evaluation.photos,
-        "photos_without_lead": len(evaluation.records) - evaluation.photos,
+        "photos_without_lead": evaluation.photos_without_lead,
+        "photos_with_only_leads": evaluation.photos_with_only_leads,
         "validation_photos": evaluation.validation_photos,
         "detected": evaluation.detected,
         **asdict(evaluation.metrics),
+        "verdict": verdicts.pop("all"),
+        "verdict_by_leads": verdicts,
         "subject": asdict(evaluation.subject) if evaluation.subject else None,
         "baselines": {name: asdict(metrics) for name, metrics in evaluation.baselines.items()},
     }

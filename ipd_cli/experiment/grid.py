@@ -18,6 +18,7 @@ from ipd_cli.experiment.rows import Variant
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.network import predict_logits
 from ipd_cli.training import artifacts
 from ipd_cli.training.config import Settings, TrainConfig, make_config
 from ipd_cli.training.distributed import ProcessGroup
@@ -90,7 +91,7 @@ class Grid:
 
     def fill(self) -> dict[Cell, CellResult]:
         """Seeds change last, so that an interrupted experiment has whole comparisons."""
-        if not any(record.has_lead for record in self.dataset.labelled(self.split)):
+        if not any(record.has_ranking for record in self.dataset.labelled(self.split)):
             raise IpdError(f"The {self.split} split has no photo with an important person.")
         places = product(self.seeds, self.ratios, self.rows)
         cells = [Cell(row, ratio, seed) for seed, ratio, row in places]
@@ -110,7 +111,8 @@ class Grid:
             return
         model = load_model(folder, training.processes.device)
         evaluation = evaluate(model, self.dataset, self.split, loader=training.loader)
-        ranked = [expit(-np.sort(-logits)) for logits in evaluation.logits]
+        outputs = predict_logits(model.network, training.loader(evaluation.records))
+        ranked = [expit(-np.sort(-logits)) for logits in outputs]  # z+, before any calibration
         ranks = range(min(TOP, max(map(len, ranked))))
         top_scores = [float(np.mean([z[rank] for z in ranked if len(z) > rank])) for rank in ranks]
         result = CellResult(evaluation.metrics, top_scores, self._split_digest())

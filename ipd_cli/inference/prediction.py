@@ -3,22 +3,28 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from ipd_cli.boxes import Boxes, Flags, Scores, Size, as_boxes
+from ipd_cli.boxes import Boxes, Flags, Size, as_boxes
 from ipd_cli.errors import IpdError, PhotoError
 from ipd_cli.model.calibration import Verdict, sigmoid
+from ipd_cli.model.people import People
 from ipd_cli.types import Kind
+
+Box: TypeAlias = tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels of the upright photo
+BOXES = "box", "face", "body"
 
 
 @dataclass(frozen=True)
 class Person:
-    box: tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels of the upright photo
+    box: Box  # of the prediction's kind; for faces, the head where the face is hidden
     score: float  # the chance that this person is important
     important: bool  # the lead, or one of a leading pair
     index: int  # among the boxes as they were given or found
+    face: Box | None = None  # None where it is not seen or not known
+    body: Box | None = None
     # Scores near 0 or 1 tie once rounded, so metrics rank on this. It is not in the JSON.
     logit: float = field(default=math.nan, compare=False, repr=False)
 
@@ -33,11 +39,13 @@ class Prediction:
     people: tuple[Person, ...]  # most important first, even when nobody stands out
 
     @classmethod
-    def of(cls, size: Size, kind: Kind, boxes: Boxes, logits: Scores, verdict: Verdict) -> Self:
-        people = []
-        for rank, index in enumerate(np.argsort(-logits, kind="stable").tolist()):
-            box, logit = tuple(boxes[index].tolist()), float(logits[index])
-            people.append(Person(box, round(sigmoid(logit), 4), rank < verdict.leads, index, logit))
+    def of(cls, size: Size, kind: Kind, found: People, verdict: Verdict) -> Self:
+        people, boxes, faces = [], found.boxes(kind), found.faces
+        for rank, index in enumerate(verdict.ranking):
+            box, logit = tuple(boxes[index].tolist()), float(verdict.logits[index])
+            score, is_lead = round(sigmoid(logit), 4), rank < verdict.leads
+            face, body = _box_or_none(faces[index]), _box_or_none(found.bodies[index])
+            people.append(Person(box, score, is_lead, index, face, body, logit))
         confidence = None if verdict.confidence is None else round(verdict.confidence, 4)
         return cls(*size, kind, verdict.leads > 0, confidence, tuple(people))
 
@@ -47,7 +55,7 @@ class Prediction:
         try:
             if "error" in values:
                 raise PhotoError(values["image"], values["error"])
-            people = (Person(**one | {"box": tuple(one["box"])}) for one in values["people"])
+            people = map(_person_from_dict, values["people"])
             keys = "width", "height", "kind", "has_subject", "confidence"
             return cls(**{key: values[key] for key in keys}, people=tuple(people))
         except (KeyError, TypeError) as error:
@@ -74,6 +82,15 @@ class Prediction:
         return tuple(person for person in self.people if person.important)
 
     def as_dict(self) -> dict[str, Any]:
-        keys = "box", "score", "important", "index"
+        keys = "box", "score", "important", "index", "face", "body"
         people = [{key: getattr(person, key) for key in keys} for person in self.people]
         return vars(self) | {"people": people}
+
+
+def _box_or_none(corners: Boxes) -> Box | None:
+    return None if np.isnan(corners).any() else tuple(corners.tolist())
+
+
+def _person_from_dict(values: dict[str, Any]) -> Person:
+    values = values | {key: tuple(values[key]) for key in BOXES if values.get(key) is not None}
+    return Person(**values)

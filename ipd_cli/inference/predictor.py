@@ -21,6 +21,7 @@ from ipd_cli.media.hashing import sha256_file, sha256_of
 from ipd_cli.media.image import WORKING_SIDE, Photo, PhotoLike, as_photo, shrink
 from ipd_cli.model.checkpoint import Model, load_model
 from ipd_cli.model.network import predict_logits
+from ipd_cli.model.people import People
 from ipd_cli.render.crop import crop_box
 from ipd_cli.render.draw import draw_prediction
 from ipd_cli.types import Kind
@@ -60,7 +61,7 @@ class Predictor:
         self.kind: Kind = people or self.model.card.default_kinds[0]
         self.calibration = self.model.calibration(self.kind)
         self.detector = str(detector or self.model.card.detector(self.kind))
-        self._preprocess = Preprocessor(self.model.card.network, self.device)
+        self._preprocess = Preprocessor(self.model.card.network, self.device, self.model.adapter)
         self._find = PeopleFinder(self.detector, self.kind, device, self._preprocess.extractor)
 
     def __call__(self, photo: PhotoLike, boxes: ArrayLike | None = None) -> Prediction:
@@ -87,13 +88,18 @@ class Predictor:
     @device_errors()
     def _predict_batch(self, queries: Sequence[_Query]) -> list[Prediction]:
         found = iter(self._find([photo for photo, boxes in queries if boxes is None]))
-        people = [(photo, next(found).boxes if b is None else b) for photo, b in queries]
-        samples = self._preprocess([(photo, b) for photo, b in people if len(b)], self.kind)
+        photos = [
+            (photo, next(found) if boxes is None else People.of(boxes, self.kind))
+            for photo, boxes in queries
+        ]
+        samples = self._preprocess(
+            [(photo, people) for photo, people in photos if people], self.kind
+        )
         ranked, predictions = predict_logits(self.model.network, samples), []
-        for photo, boxes in people:
-            logits = next(ranked) if len(boxes) else np.empty(0)
-            verdict = self.calibration.verdict(logits)
-            predictions.append(Prediction.of(photo.size, self.kind, boxes, logits, verdict))
+        for photo, people in photos:
+            logits = next(ranked) if people else np.empty(0)
+            verdict = self.calibration.verdict(logits, people.confidences)
+            predictions.append(Prediction.of(photo.size, self.kind, people, verdict))
         return predictions
 
     @staticmethod

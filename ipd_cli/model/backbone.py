@@ -1,4 +1,4 @@
-"""A frozen vision transformer from timm: one pass per photo, whatever its boxes."""
+"""A vision transformer from timm: one pass per photo, whatever its boxes."""
 
 import json
 import math
@@ -13,16 +13,18 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
+from ipd_cli.boxes import Size
 from ipd_cli.errors import UsageError
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.media.image import Photo
+from ipd_cli.model.adapter import Adapter, adapter_digests, merge_adapter
 from ipd_cli.model.config import DEFAULT_BACKBONE, NetworkConfig
 from ipd_cli.model.hub import timm_model, timm_weights
 from ipd_cli.utils.cache import Cache
 from ipd_cli.utils.device import has_fast_bfloat16
 from ipd_cli.utils.parallel import Lazy, map_in_groups
 
-CACHE_VERSION = 3  # of decoding and `FeatureMap`; cached maps of other versions are not used
+CACHE_VERSION = 4  # of decoding and `FeatureMap`; cached maps of other versions are not used
 
 
 class BackboneShape(NamedTuple):
@@ -33,21 +35,32 @@ class BackboneShape(NamedTuple):
 
 
 class FeatureMap(NamedTuple):
-    """Of one photo, or stacked for a batch. In float16, so that cached maps equal fresh ones."""
+    """Of one photo, or stacked for a batch."""
 
     scene: Tensor  # (channels,), the class token
     patches: Tensor  # (rows, columns, channels)
     intermediate: Tensor  # the same, from half-way through, where edges still show
     attention: Tensor  # (rows, columns, maps), where the class and register tokens look; 1 is even
 
+    @property
+    def size(self) -> Size:
+        """In patches."""
+        return self.patches.shape[-2], self.patches.shape[-3]
+
+    def stored(self) -> "FeatureMap":
+        """In float16, as the cache holds it, so that cached maps equal fresh ones."""
+        return FeatureMap(*(part.detach().half() for part in self))
+
 
 class Backbone(nn.Module):
     """timm's layers under a loop of our own, since fused kernels never return their attention."""
 
-    def __init__(self, config: NetworkConfig, dtype: torch.dtype, device: torch.device) -> None:
+    def __init__(
+        self, config: NetworkConfig, adapter: Adapter, dtype: torch.dtype, device: torch.device
+    ) -> None:
         super().__init__()
         vit = _empty_vit(config.backbone)
-        vit.load_state_dict(timm_weights(config.backbone, vit), assign=True)
+        vit.load_state_dict(merge_adapter(timm_weights(config.backbone, vit), adapter), assign=True)
         for module in vit.modules():
             # Autocast would convert these for every photo. The residual stream stays in float32.
             if isinstance(module, nn.Linear):
@@ -75,7 +88,7 @@ class Backbone(nn.Module):
         tokens, intermediate = self.norm(tokens), self.norm(intermediate)
         maps = tokens[:, prefix:], intermediate[:, prefix:], torch.cat(attention, dim=1).mT
         grid = self.stem.patch_embed.dynamic_feat_size(pixels.shape[1:3])
-        return FeatureMap(tokens[:, 0].half(), *(one.unflatten(1, grid).half() for one in maps))
+        return FeatureMap(tokens[:, 0], *(one.unflatten(1, grid) for one in maps))
 
 
 def _run_block(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -84,9 +97,15 @@ def _run_block(block: Any, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     qkv = layer.qkv(block.norm1(tokens)).unflatten(2, (3, layer.num_heads, -1))
     queries, keys, values = qkv.permute(2, 0, 3, 1, 4).unbind()
     queries, keys = layer.q_norm(queries), layer.k_norm(keys)
-    mixed = F.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(2)
+    mixed = _attend(queries, keys, values).transpose(1, 2).flatten(2)
     tokens = tokens + block.ls1(layer.proj(layer.norm(mixed)))
     return tokens + block.ls2(block.mlp(block.norm2(tokens))), queries, keys
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    if queries.is_cpu and queries.dtype == torch.bfloat16:  # the fused kernel takes twice as long
+        return (queries / math.sqrt(keys.shape[3]) @ keys.mT).softmax(dim=3) @ values
+    return F.scaled_dot_product_attention(queries, keys, values)
 
 
 def _prefix_attention(queries: Tensor, keys: Tensor, prefix: int) -> Tensor:
@@ -124,25 +143,29 @@ def backbone_shape(name: str) -> BackboneShape:
 class FeatureExtractor:
     """Photos of any shapes through a backbone, which is loaded when it is first needed."""
 
-    def __init__(self, config: NetworkConfig, device: torch.device) -> None:
-        self.config, self.device = config, device
+    def __init__(
+        self, config: NetworkConfig, device: torch.device, adapter: Adapter | None = None
+    ) -> None:
+        self.config, self.device, self.adapter = config, device, adapter or {}
         dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
-        settings = config.backbone, config.feature_recipe, config.patches, config.attention_layers
-        self.identity = sha256_of(CACHE_VERSION, *settings, str(dtype))
-        self.backbone = Lazy(partial(Backbone, config, dtype, device))
+        settings = config.backbone, config.patches, str(dtype), *adapter_digests(self.adapter)
+        self.token_identity = sha256_of(CACHE_VERSION, *settings)  # of all but the attention
+        self.identity = sha256_of(self.token_identity, config.attention_layers)
+        self.backbone = Lazy(partial(Backbone, config, self.adapter, dtype, device))
 
     def __call__(self, photos: Sequence[Photo]) -> list[FeatureMap]:
         """Each photo keeps its map, so that a detector and a ranker can share it."""
         new = [photo for photo in photos if self.identity not in photo.feature_maps]
-        for photo, features in zip(new, self.encode([self.resize(p) for p in new]), strict=True):
+        pixels = [self.resize(photo.image) for photo in new]
+        for photo, features in zip(new, self.encode(pixels), strict=True):
             photo.feature_maps[self.identity] = features
         return [photo.feature_maps[self.identity] for photo in photos]
 
-    def resize(self, photo: Photo) -> Tensor:
-        """To a whole number of patches, as (height, width, 3) bytes."""
-        image, patches = photo.image, self.config.patches
-        rows = min(patches, max(1, round(math.sqrt(patches * image.height / image.width))))
-        columns = min(patches, max(1, round(math.sqrt(patches * image.width / image.height))))
+    def resize(self, image: Image.Image, shape: Size | None = None) -> Tensor:
+        """To a whole number of patches, in its own shape or this one: (height, width, 3) bytes."""
+        patches, (width, height) = self.config.patches, shape or image.size
+        rows = min(patches, max(1, round(math.sqrt(patches * height / width))))
+        columns = min(patches, max(1, round(math.sqrt(patches * width / height))))
         side = backbone_shape(self.config.backbone).patch
         resized = image.resize((columns * side, rows * side), Image.Resampling.BICUBIC)
         return torch.from_numpy(np.array(resized))
@@ -152,6 +175,7 @@ class FeatureExtractor:
         """Only photos of one shape share a batch, since padding would change their features."""
 
         def encode_alike(alike: list[Tensor]) -> Iterator[FeatureMap]:
-            return map(FeatureMap, *self.backbone.get()(torch.stack(alike).to(self.device)))
+            batch = self.backbone.get()(torch.stack(alike).to(self.device))
+            return map(FeatureMap, *batch.stored())
 
         return map_in_groups(encode_alike, pixels, key=lambda tensor: tensor.shape)

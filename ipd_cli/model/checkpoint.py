@@ -15,18 +15,20 @@ from torch import Tensor, nn
 from ipd_cli.errors import IpdError, PhotoError, device_errors, log
 from ipd_cli.media.hashing import HASH_SIDE, ID_DIGITS, perceptual_hash, photo_id
 from ipd_cli.media.image import open_photo
-from ipd_cli.model.calibration import Calibration
+from ipd_cli.model.adapter import Adapter
+from ipd_cli.model.calibration import Calibration, Thresholds
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.network import Point, new_network
+from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.types import Kind
 from ipd_cli.utils.fs import atomic_write, newest
 from ipd_cli.utils.parallel import prefetch_map
 from ipd_cli.utils.schema import parse_versioned, versioned
 from ipd_cli.utils.tables import Row, read_table
 
-FORMAT = 2  # which names the backbone and the feature recipe
+FORMAT = 3  # which adds adapters, whole people and the learnt verdict
 FILENAME = "model.safetensors"
-BUNDLED = Path(__file__).with_name("bundled.safetensors")
+ADAPTER = "adapter."  # leads the names of its tensors
 RUNS = Path("runs")
 
 C = TypeVar("C")
@@ -47,16 +49,21 @@ class Origin:
 class Card:
     network: NetworkConfig
     origins: list[Origin]
-    calibrations: dict[Kind, Calibration] = field(default_factory=dict)
+    calibrations: dict[Kind, Calibration | Thresholds] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)  # preset, method, best epoch and so on
     seen: list[str] = field(default_factory=list)  # the photos whose labels it has learnt
     validated: list[str] = field(default_factory=list)  # those on which it was chosen
     taught: list[Kind] = field(default_factory=list)  # by its last run; it may know more
     finished: bool = False  # whether its run went on to the last epoch
+    credits: list[str] = field(default_factory=list)  # of photos whose licences ask for it
     notice: str = (
         "The terms of each origin apply to this model. For a model without them, run "
         "ipd build-dataset on photos of your own and then ipd train, without --init."
     )
+
+    @property
+    def terms(self) -> str:
+        return " ".join(dict.fromkeys(origin.terms for origin in self.origins if origin.terms))
 
     def detector(self, kind: Kind) -> str:
         return [origin.detector for origin in self.origins if origin.people == kind][-1]
@@ -76,19 +83,24 @@ class Model:
     path: Path
     card: Card
     network: Point
+    adapter: Adapter
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.path.parent in SHIPPED.values()
 
     @property
     def name(self) -> str:
-        if self.path == BUNDLED:
-            return "bundled"
+        if self.is_shipped:
+            return self.path.parent.name
         return str(self.path.parent if self.path.name == FILENAME else self.path)
 
     @property
     def address(self) -> str:
         """A name that finds this model from any working folder, after any later run."""
-        return "bundled" if self.path == BUNDLED else str(self.path.resolve())
+        return self.name if self.is_shipped else str(self.path.resolve())
 
-    def calibration(self, kind: Kind) -> Calibration:
+    def calibration(self, kind: Kind) -> Calibration | Thresholds:
         if kind not in self.card.calibrations:
             known = " and ".join(self.card.calibrations)
             raise IpdError(f"{self.name} knows {known}, not {kind}. Use a model trained on {kind}.")
@@ -96,9 +108,9 @@ class Model:
 
 
 def find_model(name: str | Path) -> Path:
-    """The file meant by "bundled", "latest", a run's name or folder, or the file's own path."""
-    if name == "bundled":
-        return BUNDLED
+    """The file meant by "bundled", "open", "latest", a run's name or folder, or its own path."""
+    if isinstance(name, str) and name in SHIPPED:
+        return SHIPPED[name] / FILENAME
     if name == "latest":
         if run := newest(RUNS, FILENAME):
             return run / FILENAME
@@ -106,11 +118,11 @@ def find_model(name: str | Path) -> Path:
     for path in (Path(name), Path(name, FILENAME), RUNS / name / FILENAME):
         if path.is_file():
             return path
-    raise IpdError(f"There is no model at {name}. Name a run's folder, bundled or latest.")
+    raise IpdError(f"There is no model at {name}. Name a run's folder, bundled, open or latest.")
 
 
 def load_model(name: str | Path, device: torch.device) -> Model:
-    model = _load(find_model(name), device)
+    model = read_model(find_model(name), device)
     if not model.card.finished:
         advice = "If that has stopped, finish it with ipd train --resume."
         log.warning("%s is only the best so far of an unfinished run. %s", model.name, advice)
@@ -118,15 +130,15 @@ def load_model(name: str | Path, device: torch.device) -> Model:
 
 
 def mark_finished(path: Path) -> None:
-    model = _load(path, torch.device("cpu"))
+    model = read_model(path, torch.device("cpu"))
     if not model.card.finished:
-        save_weights(path, replace(model.card, finished=True), model.network)
+        save_weights(path, replace(model.card, finished=True), model.network, model.adapter)
 
 
 @device_errors()
-def _load(path: Path, device: torch.device) -> Model:
-    card, weights = load_weights(path, Card)
-    return Model(path, card, new_network(card.network, device, weights).eval())
+def read_model(path: Path, device: torch.device) -> Model:
+    card, weights, adapter = load_weights(path, Card)
+    return Model(path, card, new_network(card.network, device, weights).eval(), adapter)
 
 
 def complete_card(model: Model) -> Card:
@@ -147,14 +159,15 @@ def complete_card(model: Model) -> Card:
     return replace(card, seen=seen, validated=list(prefetch_map(identify, val)))
 
 
-def save_weights(path: Path, card: object, network: nn.Module) -> None:
-    weights = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+def save_weights(path: Path, card: object, network: nn.Module, adapter: Adapter) -> None:
+    tensors = network.state_dict() | {ADAPTER + name: tensor for name, tensor in adapter.items()}
+    weights = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     values = versioned(card, FORMAT)
     values["crc32"] = _checksum(values, weights)
     atomic_write(path, save(weights, {"ipd": json.dumps(values)}))
 
 
-def load_weights(path: Path, schema: type[C]) -> tuple[C, dict[str, Tensor]]:
+def load_weights(path: Path, schema: type[C]) -> tuple[C, dict[str, Tensor], Adapter]:
     try:
         with safe_open(path, "pt") as file:
             text = (file.metadata() or {}).get("ipd", "")
@@ -166,7 +179,9 @@ def load_weights(path: Path, schema: type[C]) -> tuple[C, dict[str, Tensor]]:
     except SafetensorError as error:
         advice = "Copy or train it again."
         raise IpdError(f"{path} is damaged or was not written by ipd. {advice}") from error
-    return card, weights
+    adapted = [key for key in weights if key.startswith(ADAPTER)]
+    adapter = {key.removeprefix(ADAPTER): weights.pop(key) for key in adapted}
+    return card, weights, adapter
 
 
 def _checksum(card: dict[str, Any], weights: dict[str, Tensor]) -> int:

@@ -17,7 +17,7 @@ class NetworkConfig(Strict):
 
     # Of the pooled encoder
     backbone: str = DEFAULT_BACKBONE  # a frozen ViT, by its name in timm and perhaps @REVISION
-    feature_recipe: Literal[1] = 1  # how a photo is resized, and its people are pooled from the map
+    feature_recipe: Literal[1, 2] = 1  # 1 pools a person from one box, 2 from head and body
     patches: PositiveInt = 500  # per photo, in a grid of the photo's own shape
     attention_layers: PositiveInt = 8  # the last ones, which give maps
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5

@@ -10,6 +10,7 @@ from ipd_cli.errors import UsageError
 from ipd_cli.model.backbone import FeatureMap, backbone_shape
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.people import People
 from ipd_cli.types import Kind
 from ipd_cli.utils.device import reduced_precision
 
@@ -21,12 +22,18 @@ REGIONS: dict[Kind, tuple[Margins, ...]] = {
 
 # Appearance has by far the most numbers, and would drown attention and geometry at full scale.
 APPEARANCE_SCALE = 0.3
-GEOMETRY = 21  # features
+GEOMETRY = 21  # features of one kind of box
+LAYOUT = {1: GEOMETRY, 2: 2 * GEOMETRY + 3}  # by feature recipe
 
 
-def pool_people(features: FeatureMap, boxes: Boxes, size: Size, kind: Kind) -> Sample:
-    """A row per person: their regions' mean features and attention, then their geometry."""
-    regions = np.stack([clip(grow(boxes, margins), size) for margins in REGIONS[kind]], axis=1)
+def pool_people(
+    features: FeatureMap, people: People, size: Size, kind: Kind, recipe: int
+) -> Sample:
+    """A row per person: their regions' mean features and attention, then their layout."""
+    if recipe == 1:
+        people = People.of(people.boxes(kind), kind)
+    regions = clip(_regions(people), size)
+    layout = geometry(people.boxes(kind), size, kind) if recipe == 1 else _layout(people, size)
     left, top, right, bottom = torch.from_numpy(rescale(regions, size, (1, 1))).unbind(2)
     rows, columns = features.patches.shape[:2]
     down, across = _coverage(top, bottom, rows), _coverage(left, right, columns)
@@ -39,9 +46,33 @@ def pool_people(features: FeatureMap, boxes: Boxes, size: Size, kind: Kind) -> S
     parts = [
         appearance - appearance.mean(dim=0) / 2,  # what sets a person apart counts double
         (mean(features.attention) + 0.02).log() / 2,
-        torch.from_numpy(geometry(boxes, size, kind)).float().to(weights.device),
+        torch.from_numpy(layout).float().to(weights.device),
     ]
-    return Sample(features.scene.clone(), torch.cat(parts, dim=1).half())
+    return Sample(features.scene.clone(), torch.cat(parts, dim=1).to(features.patches.dtype))
+
+
+def _regions(people: People) -> Boxes:
+    """(people, 3, 4). Where one of the two boxes is not known, it is guessed from the other."""
+    kind: Kind = "faces" if people.known("faces").all() else "bodies"
+    head, body, surroundings = (grow(people.boxes(kind), margins) for margins in REGIONS[kind])
+    if people.known("bodies").all():
+        body = people.bodies
+    return np.stack([head, body, surroundings], axis=1)
+
+
+def _layout(people: People, size: Size) -> NDArray[np.float64]:
+    """The geometry of both boxes, and the detector's opinion. What is not known is 0."""
+    heads, bodies = np.zeros((2, len(people), GEOMETRY))
+    opinion = np.zeros((len(people), 3))
+    has_heads, has_bodies = people.known("faces").all(), people.known("bodies").all()
+    if has_heads:
+        heads = geometry(people.heads, size, "faces")
+    if has_bodies:
+        bodies = geometry(people.bodies, size, "bodies")
+    if has_heads and has_bodies:  # other detectors' confidences are on scales of their own
+        doubt = np.log(people.confidences)
+        opinion = np.column_stack([np.ones(len(people)), 2 * (1 - people.facing), 2 * doubt])
+    return np.hstack([heads, bodies, opinion])
 
 
 def _coverage(start: Tensor, end: Tensor, cells: int) -> Tensor:
@@ -60,11 +91,12 @@ class PooledEncoder(nn.Module):
         _, channels, depth, maps = backbone_shape(config.backbone)
         if config.attention_layers > depth:
             raise UsageError(f"attention_layers can be at most {depth} with this backbone.")
-        self.parts = [regions * channels, regions * config.attention_layers * maps, GEOMETRY]
+        layout = LAYOUT[config.feature_recipe]
+        self.parts = [regions * channels, regions * config.attention_layers * maps, layout]
         self.dropout = config.dropout
         self.appearance = nn.Linear(self.parts[0], width)
         self.attention = nn.Linear(self.parts[1], width)
-        layers = nn.Linear(GEOMETRY, width), nn.GELU(), nn.Linear(width, width)
+        layers = nn.Linear(layout, width), nn.GELU(), nn.Linear(width, width)
         self.geometry = nn.Sequential(*layers)
         self.person = nn.Sequential(nn.LayerNorm(width), nn.GELU())
         self.scene = nn.Sequential(nn.Dropout(config.dropout), nn.Linear(channels, width))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 
 from ipd_cli.boxes import Scores
@@ -15,7 +16,7 @@ from ipd_cli.dataset.duplicates import photo_ids
 from ipd_cli.dataset.store import Dataset, DatasetInfo, Record
 from ipd_cli.detection import DEFAULT_DETECTOR
 from ipd_cli.errors import IpdError, UsageError, log
-from ipd_cli.model.calibration import GUESSED, INHERITED, Calibration, SubjectCurve, calibrate
+from ipd_cli.model.calibration import GUESSED, INHERITED, Calibration, Labelled
 from ipd_cli.model.checkpoint import Card, Origin
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import TrainSplit
@@ -27,7 +28,7 @@ from ipd_cli.utils.tables import read_table, write_table
 Epoch: TypeAlias = dict[str, float]  # a row of history.csv
 History: TypeAlias = list[Epoch]
 
-FORMAT = 2  # which names the backbone and the feature recipe
+FORMAT = 3  # which allows feature recipe 2
 MARKER = "config.json"
 HISTORY_COLUMNS = ("epoch", "val_mAP", "settled", *LOSSES, "lambda", "learning_rate", "seconds")
 DESCRIBED = ("preset", "method", "labelled_ratio", "seed")
@@ -172,10 +173,10 @@ def new_card(
         if kind in parent.calibrations and origin.detector == DEFAULT_DETECTOR[kind]:
             origins[index] = replace(origin, detector=parent.detector(kind))
 
-    priors = {info.people: Calibration() for info in infos} | parent.calibrations
+    priors = {info.people: Calibration(knows_nobody=False) for info in infos} | parent.calibrations
     for kind in {record.kind for record in photos.labelled if not record.has_lead}:
-        if not priors[kind].subject:  # it starts as the top person's own score
-            priors[kind] = replace(priors[kind], subject=SubjectCurve(slope=1, intercept=0))
+        if not priors[kind].knows_nobody:
+            priors[kind] = Calibration(knows_nobody=True)
 
     return Card(
         network=config.network,
@@ -185,6 +186,7 @@ def new_card(
         seen=sorted({*parent.seen, *photo_ids(photos.labelled)}),
         validated=sorted({*parent.validated, *photo_ids(photos.val)}),
         taught=sorted({info.people for info in infos}),
+        credits=parent.credits,
     )
 
 
@@ -192,12 +194,19 @@ def calibrated_card(
     card: Card, row: Epoch, logits: list[Scores], val: list[Record], parent: Card | None
 ) -> Card:
     """The card of one epoch's model, calibrated on its validation logits."""
-    calibrations = {}
-    for kind, prior in card.calibrations.items():
-        own = [index for index, record in enumerate(val) if record.kind == kind]
-        weight = INHERITED if parent and parent.calibrations.get(kind) == prior else GUESSED
-        targets = [val[index].targets for index in own]
-        calibrations[kind] = calibrate([logits[index] for index in own], targets, prior, weight)
+    calibrations = dict(card.calibrations)
+    for kind in {record.kind for record in val}:
+        prior, weight = calibrations[kind], GUESSED
+        if not isinstance(prior, Calibration):
+            prior = Calibration(prior.knows_nobody)
+        elif parent and parent.calibrations.get(kind) == prior:
+            weight = INHERITED
+        photos = [
+            Labelled(scores, np.ones(len(scores)), record.targets)
+            for scores, record in zip(logits, val, strict=True)
+            if record.kind == kind
+        ]
+        calibrations[kind] = prior.fitted(photos, weight)
     training = card.training | {"epoch": row["epoch"], "val_mAP": row["val_mAP"]}
     return replace(card, calibrations=calibrations, training=training)
 

@@ -62,10 +62,11 @@ def split_for_training(
         if ratio == 1:
             raise IpdError("Every training photo with a lead is also in val or test. Label others.")
         raise IpdError(f"A labelled ratio of {ratio} leaves no important person. Raise it.")
-    if not any(record.has_lead for record in val):
+    if not any(record.has_ranking for record in val):
         raise IpdError(
-            f"{datasets[0].folder} has no validation photo with an important person, on which to "
-            "choose the model. Label more photos, or mark some as val in the split column."
+            f"{datasets[0].folder} has no validation photo with an important person among others, "
+            "on which to choose the model. Label more photos, or mark some as val in the split "
+            "column."
         )
     return TrainSplit(labelled, unlabelled, val)
 

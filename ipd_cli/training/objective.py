@@ -102,13 +102,14 @@ def labelled_loss(logits: Tensor, important: Tensor, mask: Tensor) -> Tensor:
 def listwise_loss(logits: Tensor, important: Tensor, mask: Tensor) -> Tensor:
     """Not in the paper: cross-entropy of a softmax over a photo's people, if it has a lead."""
     log_shares = logits.masked_fill(~mask, -torch.inf).log_softmax(dim=1)
-    return -(log_shares.masked_fill(~important, 0).sum(1) / important.sum(1).clamp(min=1)).mean()
+    totals = (log_shares.masked_fill(~mask, 0) * important).sum(dim=1)
+    return -(totals / important.sum(dim=1).clamp(min=1)).mean()
 
 
 def subject_loss(logits: Tensor, important: Tensor, mask: Tensor) -> Tensor:
     """Not in the paper: cross-entropy of whether anybody in a photo stands out."""
     anybody = logits.masked_fill(~mask, -torch.inf).logsumexp(dim=1)
-    return F.binary_cross_entropy_with_logits(anybody, important.any(dim=1).float())
+    return F.binary_cross_entropy_with_logits(anybody, important.float().amax(dim=1))
 
 
 def unlabelled_loss(logits: Tensor, pseudo: PseudoLabels) -> Tensor:

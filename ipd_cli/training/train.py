@@ -19,6 +19,7 @@ from ipd_cli.errors import IpdError, UsageError, device_errors, log
 from ipd_cli.evaluation.metrics import mean_average_precision
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model import checkpoint
+from ipd_cli.model.adapter import adapter_digests
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.checkpoint import FILENAME, RUNS, Model
 from ipd_cli.model.network import Point, new_network, predict_logits
@@ -53,13 +54,16 @@ class Training:
     ) -> None:
         if init and init.card.network != config.network:
             raise UsageError(f"{init.name} has another network than the preset and config ask for.")
+        if config.network.feature_recipe == 2 and not init:  # a dataset has one kind of box
+            raise UsageError("feature_recipe 2 needs --init bundled or --init open.")
         with torch.device("meta"):
             Point(config.network)  # refuses a wrong backbone before a run's folder is made
         self.config, self.init = config, init
         self.parent = parent = checkpoint.complete_card(init) if init else None
         self.objective = objective or objective_for(config)
         self.processes = ProcessGroup(device)
-        self.loader = loader or SampleLoader(config.network, self.processes.device)
+        self.adapter = init.adapter if init else {}  # which stays as it is
+        self.loader = loader or SampleLoader(config.network, self.processes.device, self.adapter)
         seen = parent.seen if parent else ()
         self.photos = split_for_training(datasets, config.labelled_ratio, config.seed, seen)
         if config.method == "supervised":
@@ -145,7 +149,8 @@ class Training:
     def _end_epoch(self, folder: Path, history: History, row: Epoch, started: float) -> None:
         model = self.learner.eval_model
         logits: list[Scores] = self.processes.all_gather(list(predict_logits(model, self.val)))
-        row["val_mAP"] = mean_average_precision(logits, [r.targets for r in self.photos.val])
+        targets = [record.targets if record.has_ranking else [] for record in self.photos.val]
+        row["val_mAP"] = mean_average_precision(logits, targets)
         settles_at = self.config.settling * self.config.epochs
         row["settled"] = row["epoch"] == 0 or row["epoch"] > settles_at
         history.append(row | {"seconds": round(time.perf_counter() - started, 2)})
@@ -154,7 +159,7 @@ class Training:
                 card = calibrated_card(self.card, row, logits, self.photos.val, self.parent)
                 if self.parent and row["epoch"] == 0:
                     card = artifacts.kept_card(self.parent, card)
-                checkpoint.save_weights(folder / FILENAME, card, model)
+                checkpoint.save_weights(folder / FILENAME, card, model, self.adapter)
             artifacts.save_state(folder, self.learner.state() | {"history": history})
             artifacts.write_history(folder, history)
 
@@ -177,7 +182,9 @@ def prepare_run(
         inherited = asdict(earlier.config)
         names, init = names or earlier.datasets, init or earlier.init
     parent = checkpoint.load_model(init, torch.device("cpu")) if init else None
-    if parent and not earlier:
+    if parent and earlier and out:
+        parent = _as_it_was(parent, out / FILENAME)
+    elif parent:
         preset = PRESETS[parent.card.training["preset"]]
         inherited = asdict(replace(preset, network=parent.card.network)) | FINE_TUNING
 
@@ -205,3 +212,14 @@ def prepare_run(
     if not photos.unlabelled and config.method != "supervised":
         log.info("Without unlabelled photos, %s has nothing to add to the labels.", config.method)
     return training, folder
+
+
+def _as_it_was(parent: Model, saved: Path) -> Model:
+    """If an upgrade has replaced the model that a run began from, its own model stands in."""
+    if not saved.is_file():
+        return parent
+    own = checkpoint.read_model(saved, torch.device("cpu"))
+    same_adapter = adapter_digests(own.adapter) == adapter_digests(parent.adapter)
+    if same_adapter and own.card.network == parent.card.network:
+        return parent
+    return replace(own, path=parent.path)

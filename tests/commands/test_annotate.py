@@ -47,15 +47,17 @@ def test_json_has_the_documented_keys_and_needs_no_network_once_cached(ipd, offl
         "people",
     ]
     lead, other, *_ = result["people"]
-    assert list(lead) == ["box", "score", "important", "index"]
+    assert list(lead) == ["box", "score", "important", "index", "face", "body"]
     assert lead["important"]
     assert 0 < other["score"] < lead["score"] < 1
 
 
 def test_it_says_when_nobody_is_found(ipd):
-    outcome = ipd("annotate", save(Image.new("RGB", (9, 300)), "wall.png"))
+    wall = save(Image.new("RGB", (9, 300)), "wall.png")
+    outcome = ipd("annotate", wall)
     assert "no faces found" in outcome.out
-    assert "--people bodies" in outcome.err
+    assert "--people bodies" not in outcome.err  # which would find the same people
+    assert "--people bodies" in ipd("annotate", wall, "--detector", "mtcnn").err
 
 
 def test_a_bad_file_is_reported_after_the_rest_is_done(ipd):

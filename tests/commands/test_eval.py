@@ -2,8 +2,10 @@ import json
 import shutil
 from pathlib import Path
 
+from PIL import Image
+
 from ipd_cli.training.train import Training
-from tests.helpers import QUICK, TWO_MEN, read_csv, write
+from tests.helpers import QUICK, STREET, TWO_MEN, read_csv, save, write
 
 PEOPLE = "image,x1,y1,x2,y2,important,split\n"
 
@@ -36,7 +38,7 @@ def test_the_quick_start(ipd):
 
 
 def one_photo_set(ipd, rows, people="faces"):
-    Path("photos").mkdir()
+    Path("photos").mkdir(exist_ok=True)
     shutil.copy(TWO_MEN, "photos/a.jpg")
     write("people.csv", PEOPLE + rows)
     ipd("build-dataset", "set", "--images", "photos", "--labels", "people.csv", "--people", people)
@@ -74,3 +76,17 @@ def test_photos_that_the_model_was_trained_on_are_not_tested(ipd, demo):
 
 def test_without_a_run_it_says_what_to_do(ipd):
     assert "Run ipd train" in ipd("eval", code=1).err
+
+
+def test_a_photo_where_everybody_leads_counts_for_the_verdict_but_not_for_the_ranking(ipd):
+    save(Image.open(STREET), "photos/b.jpg")
+    rows = "a.jpg,10,10,90,90,1,test\na.jpg,900,90,1060,290,0,test\n"
+    one_photo_set(ipd, rows + "b.jpg,111,418,152,467,1,test\nb.jpg,270,420,310,475,1,test")
+    result = ipd("eval", "--model", "bundled", "--end-to-end", "--json").json
+    assert (result["photos"], result["photos_with_only_leads"], result["mAP"]) == (1, 1, 0)
+    by_leads = result["verdict_by_leads"]
+    assert (by_leads["nobody"], by_leads["one"], by_leads["two"]) == (
+        None,
+        0,
+        2 * result["verdict"],
+    )

@@ -54,7 +54,7 @@ def test_nor_are_they_for_a_run_of_format_1(ipd):
 
 
 def test_the_bundled_model_knows_its_own_photos(ipd, shared):
-    names = {"train": "f0001.webp", "val": "f0137.webp", "new": "f4004.webp"}
+    names = {"train": "f0001.webp", "val": "f0137.webp", "new": "f0007.webp"}
     rows = [
         f"{name},{box},test" for name in names.values() for box in ("9,9,50,50,1", "60,9,99,50,0")
     ]

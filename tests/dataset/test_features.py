@@ -10,6 +10,8 @@ from ipd_cli.errors import PhotoError
 from ipd_cli.inference.preprocess import Preprocessor
 from ipd_cli.media.image import open_photo
 from ipd_cli.model.backbone import Backbone
+from ipd_cli.model.checkpoint import load_model
+from ipd_cli.model.people import People
 from tests.helpers import SMALL_NETWORK
 
 CPU = torch.device("cpu")
@@ -27,11 +29,14 @@ def test_features_are_cached_by_content_and_backbone_settings(demo, tmp_path, mo
 
     (finer,) = SampleLoader(replace(SMALL_NETWORK, patches=90), CPU)([record])
     assert not torch.equal(finer.people, fresh.people)
+    (adapted,) = SampleLoader(SMALL_NETWORK, CPU, load_model("bundled", CPU).adapter)([record])
+    assert not torch.equal(adapted.people, fresh.people)
 
 
 def test_training_and_prediction_see_the_same_features(demo):
     record = demo.records[0]
-    single = Preprocessor(SMALL_NETWORK, CPU)([(open_photo(record.path), record.boxes)], "faces")
+    photo = open_photo(record.path), People.of(record.boxes, "faces")
+    single = Preprocessor(SMALL_NETWORK, CPU)([photo], "faces")
     torch.testing.assert_close(SampleLoader(SMALL_NETWORK, CPU)([record]), single, atol=0, rtol=0)
 
 

@@ -25,7 +25,7 @@ def test_mtcnn_gives_boxes_in_the_original_of_any_photo_in_a_batch():
         Image.new("RGBA", (5, 900)),
     )
     found = PeopleFinder("mtcnn", "faces")(list(map(as_photo, images)))
-    small, large, blank, sliver = (people.boxes for people in found)
+    small, large, blank, sliver = (people.heads for people in found)
     assert 1 >= found[0].confidences[0] >= found[0].confidences[1] > 0.8
     assert finds(TWO_FACES, small)
     assert finds(3 * TWO_FACES, large)
@@ -36,7 +36,7 @@ def test_detr_finds_the_people_and_not_the_bus(offline):
     load_detector("hf:facebook/detr-resnet-50", "bodies")
     offline()
     detector = load_detector("hf:facebook/detr-resnet-50", "bodies")
-    found = detector([open_photo(STREET)])[0].boxes
+    found = detector([open_photo(STREET)])[0].bodies
     assert finds(WALKERS, found)
     assert (found[:, 2] - found[:, 0]).max() < 400
 
@@ -49,14 +49,15 @@ def test_other_names_are_refused(name, message):
         load_detector(name, "bodies")
 
 
+@pytest.mark.parametrize("name", ["bundled", "open"])
 @pytest.mark.parametrize(
     ("kind", "path", "expected"), [("faces", TWO_MEN, TWO_FACES), ("bodies", STREET, WALKERS)]
 )
-def test_the_bundled_detector_alone_and_inside_the_predictor(kind, path, expected, monkeypatch):
-    alone = load_detector("bundled", kind)([open_photo(path)])[0].boxes
+def test_a_shipped_detector_alone_and_inside_the_predictor(name, kind, path, expected, monkeypatch):
+    alone = load_detector(name, kind)([open_photo(path)])[0].boxes(kind)
     assert finds(expected, alone)
 
     passes, original = [], Backbone.__call__
     monkeypatch.setattr(Backbone, "__call__", lambda *both: passes.append(1) or original(*both))
-    assert sorted(Predictor(people=kind)(path).boxes.tolist()) == sorted(alone.tolist())
+    assert sorted(Predictor(name, people=kind)(path).boxes.tolist()) == sorted(alone.tolist())
     assert len(passes) == 1

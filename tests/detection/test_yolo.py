@@ -58,7 +58,7 @@ def test_people_are_found_from_any_path_and_thread(weights, only_a_local_proxy, 
     detector = load_detector(shutil.copy(weights, "O'Brien/yolov5s.pt"), "bodies")
     photos = [open_photo(path) for path in (STREET, TWO_MEN)] * 3
     with ThreadPoolExecutor(4) as threads:
-        found = list(threads.map(lambda photo: detector([photo])[0].boxes, photos))
+        found = list(threads.map(lambda photo: detector([photo])[0].bodies, photos))
     assert [people.max(axis=0)[2:].tolist() for people in found] == [[810, 1080], [1280, 720]] * 3
     assert (found[0][:, 2] - found[0][:, 0]).min() > 300  # the cars are smaller
     assert "ultralytics" not in sys.modules

@@ -12,8 +12,11 @@ from ipd_cli.evaluation.metrics import (
     mean_average_precision,
     measure,
     measure_subject,
+    measure_verdicts,
 )
 from ipd_cli.model.calibration import Verdict
+
+LOGITS = np.array([1.0, 3, 2])
 
 
 @pytest.mark.parametrize("case", ["one_important", "several_important"])
@@ -75,11 +78,24 @@ def test_labels_are_not_taken_for_indices(labels):
 
 
 def test_by_hand():
-    verdicts = [Verdict(1, 1.0), Verdict(1, 0.6), Verdict(1, 0.6), Verdict(0, 0.1)]
+    verdicts = [
+        Verdict(LOGITS, 1, 1.0),
+        Verdict(LOGITS, 1, 0.6),
+        Verdict(LOGITS, 1, 0.6),
+        Verdict(LOGITS, 0, 0.1),
+    ]
     metrics = measure_subject(verdicts, [True, True, False, False])
     assert astuple(metrics) == pytest.approx((75, 3.5 / 4, (0.2 + 0.1) / 4))
 
 
 def test_it_needs_a_confidence_and_photos_of_both_sorts():
-    assert measure_subject([Verdict(1, None)] * 2, [True, False]) is None
-    assert measure_subject([Verdict(1, 0.9)] * 2, [True, True]) is None
+    assert measure_subject([Verdict(LOGITS, 1, None)] * 2, [True, False]) is None
+    assert measure_subject([Verdict(LOGITS, 1, 0.9)] * 2, [True, True]) is None
+
+
+def test_a_verdict_is_right_only_if_its_whole_set_of_leads_is():
+    cases = [(0, []), (1, []), (1, [1]), (2, [1]), (1, [2]), (1, [None]), (2, [2, 1]), (1, [1, 2])]
+    verdicts = [Verdict(LOGITS, leads, None) for leads, _ in cases]
+    found = measure_verdicts(verdicts, [targets for _, targets in cases])
+    assert vars(found) == {"all": 37.5, "nobody": 50, "one": 25, "two": 50}
+    assert measure_verdicts(verdicts[:1], [[]]).two is None

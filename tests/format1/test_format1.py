@@ -6,14 +6,17 @@ Everything in this folder was written by commit d2b4110, in float32. Never write
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from ipd_cli import Predictor
 from ipd_cli.dataset.store import read_dataset
-from tests.helpers import ASSETS, read_csv
+from ipd_cli.model.shipped import SHIPPED
+from tests.helpers import ASSETS, ctrl_c_in_the_second_epoch, read_csv, write
 
 HERE = Path(__file__).parent
 PINNED = [json.loads(line) for line in (HERE / "predictions.jsonl").read_text().splitlines()]
@@ -31,7 +34,8 @@ def float32(monkeypatch):
 
 
 def predict(case):
-    model, detector = case.get("model", "bundled"), case.get("detector")
+    model = case.get("model", "bundled/model.safetensors")  # which that release came with
+    detector = case.get("detector", "bundled/detector.safetensors")
     predictor = Predictor(model, people=case["people"], detector=detector, device="cpu")
     folder = Path("datasets/tiny/images") if "model" in case else ASSETS
     return predictor(folder / case["photo"], case.get("boxes")).as_dict()
@@ -83,10 +87,19 @@ def test_a_run_is_evaluated_as_it_was_validated(ipd, float32):
 def test_a_stopped_run_resumes_to_the_model_of_the_finished_one(ipd, float32):
     ipd("train", "--resume", "--out", "runs/stopped", "--dataset", "tiny", "--device", "cpu")
     assert [row["epoch"] for row in read_csv("runs/stopped/history.csv")] == ["1", "2", "3", "4"]
-    case = next(case for case in PINNED if case.get("model") == "runs/finished")
-    assert_close(predict(case | {"model": "runs/stopped"}), case["prediction"], tolerance=0.003)
+    resumed, finished = (load_file(f"runs/{n}/model.safetensors") for n in ("stopped", "finished"))
+    torch.testing.assert_close(resumed, finished, atol=1e-4, rtol=0)
 
 
 def test_a_run_can_be_fine_tuned(ipd):
     outcome = ipd("train", "--init", "runs/finished", "--dataset", "tiny", "--epochs", 1)
     assert "Starting model 12.5" in outcome.out
+
+
+def test_a_fine_tuning_of_that_releases_bundled_model_resumes_after_an_upgrade(ipd):
+    config = write("short.toml", "epochs = 2\nsteps_per_epoch = 1")
+    with patch.dict(SHIPPED, bundled=Path("bundled").resolve()), ctrl_c_in_the_second_epoch():
+        ipd("train", "--init=bundled", "--dataset=tiny", "--config", config, "--out=run", code=130)
+    ipd("train", "--resume", "--out", "run")
+    assert [row["epoch"] for row in read_csv("run/history.csv")] == ["0", "1", "2"]
+    assert not Predictor("run").model.adapter

@@ -13,6 +13,7 @@ from ipd_cli.media.image import open_photo
 from ipd_cli.model.backbone import Backbone, FeatureExtractor, FeatureMap, backbone_shape
 from ipd_cli.model.hub import timm_weights
 from ipd_cli.model.network import Point
+from ipd_cli.model.people import People
 from ipd_cli.model.pooled_encoder import pool_people
 from ipd_cli.training.config import make_config
 from tests.helpers import QUICK_TOML, SMALL_NETWORK, TWO_FACES, TWO_MEN, write
@@ -24,7 +25,7 @@ def test_tokens_and_attention_maps_are_those_that_timm_computes():
     layer, seen = vit.blocks[-1].attn, []
     layer.fused_attn = False
     layer.attn_drop.register_forward_hook(lambda _, __, attention: seen.append(attention))
-    pixels = FeatureExtractor(SMALL_NETWORK, torch.device("cpu")).resize(open_photo(TWO_MEN))
+    pixels = FeatureExtractor(SMALL_NETWORK, torch.device("cpu")).resize(open_photo(TWO_MEN).image)
     pixels = torch.stack([pixels, pixels.flip(1)])
     mean, std = (torch.tensor(vit.pretrained_cfg[key]) for key in ("mean", "std"))
     with torch.no_grad():
@@ -34,17 +35,22 @@ def test_tokens_and_attention_maps_are_those_that_timm_computes():
     maps = tokens[:, 5:], halfway.flatten(2).mT, attention
     expected = [tokens[:, 0], *(one.unflatten(1, (6, 10)) for one in maps)]
     found = [
-        part.float() for part in Backbone(SMALL_NETWORK, torch.float32, torch.device("cpu"))(pixels)
+        part.float()
+        for part in Backbone(SMALL_NETWORK, {}, torch.float32, torch.device("cpu"))(pixels)
     ]
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-3)
 
 
 def test_maps_stay_on_the_device():
-    backbone = Backbone(SMALL_NETWORK, torch.float32, torch.device("meta"))
+    backbone = Backbone(SMALL_NETWORK, {}, torch.float32, torch.device("meta"))
     with patch("torch.autocast", lambda *_, **__: nullcontext()):  # which knows no such device
         features = backbone(torch.empty(2, 28, 42, 3, dtype=torch.uint8, device="meta"))
     sample = pool_people(
-        FeatureMap(*(part[0] for part in features)), TWO_FACES, (1280, 720), "faces"
+        FeatureMap(*(part[0] for part in features)),
+        People.of(TWO_FACES, "faces"),
+        (1280, 720),
+        "faces",
+        2,
     )
     assert {part.device.type for part in (*features, *sample)} == {"meta"}
 
@@ -70,7 +76,7 @@ def test_another_backbone_trains_and_its_model_names_it(ipd, demo):
         ('backbone = "hf-hub:a/b"', "timm has no pretrained"),
         ('crop_backbone = "convnext_tiny.fb_in1k"', "must be a ResNet"),
         ("attention_layers = 13", "at most 12"),
-        ("feature_recipe = 2", "network.feature_recipe"),
+        ("feature_recipe = 3", "network.feature_recipe"),
         ('encoder = "crops"\nbackbone = "resnet18.a1_in1k"', "set crop_backbone"),
     ],
 )

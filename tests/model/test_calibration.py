@@ -1,53 +1,70 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
-from scipy.special import expit
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, softmax
 
-from ipd_cli.model.calibration import (
-    GUESSED,
-    Calibration,
-    SubjectCurve,
-    Verdict,
-    best_threshold,
-    fit_curve,
-)
+from ipd_cli.model.calibration import GUESSED, Calibration, Labelled
 
-KNOWS_NOBODY = Calibration(SubjectCurve(slope=1, intercept=0), pair_gap=0.5)
+CALIBRATION = Calibration(knows_nobody=True)
+logit_lists = st.lists(st.floats(-15, 15), min_size=1, max_size=12).map(np.array)
+
+
+def verdict(logits, confidences=1, calibration=CALIBRATION):
+    logits = np.array(logits, float)
+    return calibration.verdict(logits, np.ones(len(logits)) * confidences)
 
 
 @pytest.mark.parametrize(
-    ("calibration", "logits", "verdict"),
-    [
-        (KNOWS_NOBODY, [], Verdict(0, 0)),
-        (KNOWS_NOBODY, [-9], Verdict(1, 1)),
-        (KNOWS_NOBODY, [-1, 0], Verdict(1, 0.5)),
-        (KNOWS_NOBODY, [0, -5, -0.4], Verdict(2, 0.5)),
-        (KNOWS_NOBODY, [-1000, -1000], Verdict(0, 0)),
-        (Calibration(), [-9, -8], Verdict(1, None)),
-        (Calibration(), [], Verdict(0, None)),
-    ],
+    ("logits", "leads"),
+    [([], 0), ([-3], 0), ([3], 1), ([-2, 2], 1), ([3, -5, 2], 2), ([-1000, -1000], 0), ([999], 1)],
 )
-def test_verdicts(calibration, logits, verdict):
-    assert calibration.verdict(np.array(logits, float)) == verdict
+def test_nobody_one_or_a_pair(logits, leads):
+    assert verdict(logits).leads == leads
 
 
-def test_the_curve_recovers_the_true_chance():
-    random = np.random.default_rng(0)
-    tops = random.normal(0, 3, 5000)
-    curve = fit_curve(
-        tops, random.random(5000) < expit(0.5 * tops + 1), SubjectCurve(1, 0), GUESSED
-    )
-    assert (curve.slope, curve.intercept) == pytest.approx((0.5, 1), abs=0.07)
+def test_without_examples_of_nobody_somebody_always_leads():
+    found = verdict([-9, -8], calibration=Calibration(knows_nobody=False))
+    assert (found.leads, found.confidence) == (1, None)
 
 
-def test_two_separable_photos_do_not_make_the_curve_certain():
-    curve = fit_curve(np.array([-0.1, 0.1]), np.array([False, True]), SubjectCurve(1, 0), GUESSED)
-    assert curve.confidence(0.1) < 0.55
+def test_a_lone_person_is_not_certain_and_a_doubtful_detection_even_less():
+    assert verdict([1]).confidence == pytest.approx(expit(1))
+    assert verdict([1], confidences=0.3).leads == 0
+    assert verdict([1, 0.8], confidences=np.array([0.4, 1])).ranking == [1, 0]
 
 
-def test_a_threshold_moves_for_many_photos_but_not_for_one():
-    values = np.linspace(0, 1, 101)
-    assert best_threshold(values, values > 0.805, 0.5, GUESSED) == pytest.approx(
-        0.5 + 0.305 * 101 / (101 + GUESSED)
-    )
-    assert best_threshold(values, values > 0.505, 0.5, GUESSED) == 0.5
-    assert best_threshold(np.empty(0), np.empty(0, bool), 0.5, GUESSED) == 0.5
+@given(logit_lists)
+def test_scores_keep_the_order_of_the_logits_and_agree_with_the_confidence(logits):
+    found = verdict(logits)
+    scores = expit(found.logits)
+    assert (np.diff(scores[np.argsort(logits)]) > -1e-9).all()
+    assert scores.max() - 1e-9 <= found.confidence <= scores.sum() + 1e-9
+
+
+def test_fitting_recovers_the_true_chances():
+    random, photos = np.random.default_rng(0), []
+    answers = [[], [0], [1], [2], *map(list, combinations(range(3), 2))]
+
+    def true_chances(logits):  # the logits are twice too sure, and pairs are rare
+        return softmax([logits[leads].sum() / 2 + (0, 1, -1)[len(leads)] for leads in answers])
+
+    for logits in random.normal(-1, 3, (2000, 3)):
+        photos.append(
+            Labelled(logits, np.ones(3), answers[random.choice(7, p=true_chances(logits))])
+        )
+    fitted = CALIBRATION.fitted(photos, GUESSED)
+    logits = np.array([2.0, -1, 1])
+    chances, found = true_chances(logits), verdict(logits, calibration=fitted)
+    assert found.confidence == pytest.approx(1 - chances[0], abs=0.02)
+    assert expit(found.logits[0]) == pytest.approx(chances[[1, 4, 5]].sum(), abs=0.03)
+
+
+def test_two_separable_photos_do_not_make_it_certain():
+    photos = [
+        Labelled(np.array([-0.1]), np.ones(1), []),
+        Labelled(np.array([0.1]), np.ones(1), [0]),
+    ]
+    assert verdict([0.1], calibration=CALIBRATION.fitted(photos, GUESSED)).confidence < 0.55

@@ -7,26 +7,37 @@ import torch
 from safetensors.torch import save_file
 
 from ipd_cli.errors import IpdError
-from ipd_cli.model.checkpoint import BUNDLED, load_model, save_weights
+from ipd_cli.model.checkpoint import find_model, load_model, save_weights
 from tests.helpers import spoil
 
 CPU = torch.device("cpu")
+BUNDLED = find_model("bundled")
 
 
-def test_the_bundled_model_is_small_knows_both_kinds_and_states_its_terms():
-    card = load_model("bundled", CPU).card
-    assert BUNDLED.stat().st_size < 5_000_000
-    assert set(card.calibrations) == {"faces", "bodies"}
-    assert "non-commercial" in card.origins[0].terms
-    assert "ipd train" in card.notice
+@pytest.mark.parametrize(
+    ("name", "terms"), [("bundled", "Non-commercial"), ("open", "Commercial use allowed")]
+)
+def test_a_shipped_model_is_small_knows_both_kinds_and_states_its_terms(name, terms):
+    model = load_model(name, CPU)
+    assert sum(path.stat().st_size for path in model.path.parent.iterdir()) < 15_000_000
+    assert model.card.detector("faces") == model.card.detector("bodies") == model.name == name
+    assert model.card.terms.startswith(terms)
+
+
+def test_the_open_model_credits_each_of_its_photos():
+    card = load_model("open", CPU).card
+    assert len(card.credits) == len(card.seen) + len(card.validated)
+    licences = {credit.partition(" ")[2] for credit in card.credits}
+    assert licences == {"(CC BY 2.0)", "(CC BY-SA 2.0)", "(no known restrictions)"}
 
 
 def test_a_saved_model_rebuilds_itself():
     bundled = load_model("bundled", CPU)
-    save_weights(Path("copy.safetensors"), bundled.card, bundled.network)
+    save_weights(Path("copy.safetensors"), bundled.card, bundled.network, bundled.adapter)
     copy = load_model("copy.safetensors", CPU)
     assert copy.card == bundled.card
     torch.testing.assert_close(copy.network.state_dict(), bundled.network.state_dict())
+    torch.testing.assert_close(copy.adapter, bundled.adapter)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +55,3 @@ def test_other_files_are_refused(make, message):
     make(Path("model.safetensors"))
     with pytest.raises(IpdError, match=message):
         load_model("model.safetensors", CPU)
-
-
-def test_the_bundled_model_can_mark_a_pair():
-    assert all(c.pair_gap > 0.1 for c in load_model("bundled", CPU).card.calibrations.values())

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from ipd_cli.model.backbone import FeatureMap
 from ipd_cli.model.batch import Batch, Picks
 from ipd_cli.model.network import Point, predict_logits
+from ipd_cli.model.people import People
 from ipd_cli.model.pooled_encoder import pool_people
 from tests.helpers import SMALL_NETWORK, boxes_within
 
@@ -27,7 +28,7 @@ def sample(boxes, seed=0):
     random = torch.Generator().manual_seed(seed)
     shapes = (384,), (6, 8, 384), (0,), (6, 8, 30)
     features = FeatureMap(*(torch.rand(shape, generator=random).half() for shape in shapes))
-    return pool_people(features, boxes, SIZE, "faces")
+    return pool_people(features, People.of(boxes, "faces"), SIZE, "faces", 1)
 
 
 def logits(network, *samples):

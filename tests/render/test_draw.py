@@ -5,17 +5,23 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from ipd_cli.inference.prediction import Prediction
-from ipd_cli.model.calibration import Calibration, SubjectCurve
+from ipd_cli.model.calibration import Calibration
+from ipd_cli.model.people import People
 from ipd_cli.render.draw import GOLD, draw_prediction
 from tests.helpers import boxes_within
 
 BOXES = np.array([[100.0, 200, 200, 300], [750, 200, 850, 300]])
-CALIBRATION = Calibration(SubjectCurve(1, 0))
+CALIBRATION = Calibration(knows_nobody=True)
+
+
+def predicted(size, kind, boxes, logits):
+    people = People.of(boxes, kind)
+    return Prediction.of(size, kind, people, CALIBRATION.verdict(logits, people.confidences))
 
 
 def drawn(width, logits):
     logits = np.array(logits)
-    prediction = Prediction.of((1000, 600), "faces", BOXES, logits, CALIBRATION.verdict(logits))
+    prediction = predicted((1000, 600), "faces", BOXES, logits)
     photo = Image.new("RGB", (width, width * 3 // 5), (128, 128, 128))
     return np.asarray(draw_prediction(photo, prediction))
 
@@ -46,6 +52,6 @@ def test_any_boxes_can_be_drawn_and_the_photo_is_left_alone(data, size, kind):
     boxes = data.draw(boxes_within(size, min_count=0))
     photo = Image.new("RGB", size)
     logits = np.arange(len(boxes)) - 2.0
-    prediction = Prediction.of(size, kind, boxes, logits, CALIBRATION.verdict(logits))
+    prediction = predicted(size, kind, boxes, logits)
     assert draw_prediction(photo, prediction).size == size
     assert photo.getbbox() is None

@@ -69,9 +69,9 @@ def test_the_model_learns_and_the_best_epoch_on_validation_is_kept(demo):
 
 
 def test_confidence_needs_photos_where_nobody_stands_out(demo):
-    assert trained(QUICK, demo).calibration("faces").subject is not None
+    assert trained(QUICK, demo).calibration("faces").knows_nobody
     leads_only = replace(demo, records=[record for record in demo.records if record.has_lead])
-    assert trained(QUICK, leads_only).calibration("faces").subject is None
+    assert not trained(QUICK, leads_only).calibration("faces").knows_nobody
 
 
 def test_a_loss_that_blows_up_stops_with_advice(demo):

@@ -1,0 +1,46 @@
+"""Low-rank adapters (Hu et al., 2022): a fine-tuned backbone in a few megabytes."""
+
+import hashlib
+from typing import TypeAlias
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+# LAYER.down and LAYER.up for some of the backbone's linear layers; empty for a plain backbone.
+Adapter: TypeAlias = dict[str, Tensor]
+
+
+def merge_adapter(weights: dict[str, Tensor], adapter: Adapter) -> dict[str, Tensor]:
+    """Once added to the pretrained weights, an adapter costs no time."""
+    merged = dict(weights)
+    for layer in {key.rpartition(".")[0] for key in adapter}:
+        change = adapter[f"{layer}.up"].float() @ adapter[f"{layer}.down"].float()
+        merged[f"{layer}.weight"] = weights[f"{layer}.weight"] + change
+    return merged
+
+
+def adapter_digests(adapter: Adapter) -> list[str]:
+    return [hashlib.sha256(adapter[key].numpy().data).hexdigest() for key in sorted(adapter)]
+
+
+class LowRankLinear(nn.Module):
+    """A frozen layer with its adapter beside it, for training. It starts as that layer."""
+
+    def __init__(self, frozen: nn.Linear, rank: int) -> None:
+        super().__init__()
+        self.frozen, inputs, device = frozen, frozen.in_features, frozen.weight.device
+        self.down = nn.Parameter(torch.randn(rank, inputs, device=device) / inputs**0.5)
+        self.up = nn.Parameter(torch.zeros(frozen.out_features, rank, device=device))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.frozen(tokens) + F.linear(F.linear(tokens, self.down), self.up)
+
+
+def attach_adapter(backbone: nn.Module, blocks: int, rank: int) -> dict[str, nn.Parameter]:
+    """To every linear layer of the last `blocks`. Returns what there is to train."""
+    for block in list(backbone.get_submodule("blocks").children())[-blocks:]:
+        for name, layer in list(block.named_modules()):
+            if isinstance(layer, nn.Linear):
+                block.set_submodule(name, LowRankLinear(layer, rank))
+    return {name: one for name, one in backbone.named_parameters() if one.requires_grad}

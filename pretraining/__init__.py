@@ -1,0 +1,1 @@
+"""How the models that come with ipd are made. It is not part of the package."""

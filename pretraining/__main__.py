@@ -1,0 +1,122 @@
+"""Makes a model that comes with ipd. docs/model-card.md describes the data and the method.
+
+python -m pretraining bundled DATA
+"""
+
+import argparse
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+from ipd_cli import detection
+from ipd_cli.commands.console import reporting
+from ipd_cli.dataset.duplicates import photo_ids
+from ipd_cli.dataset.labels import match_marks
+from ipd_cli.dataset.store import Record
+from ipd_cli.detection.on_features import DetectorCard
+from ipd_cli.detection.people_head import PeopleHead
+from ipd_cli.inference.preprocess import Preprocessor
+from ipd_cli.model.adapter import Adapter
+from ipd_cli.model.calibration import GUESSED, Calibration, Labelled
+from ipd_cli.model.checkpoint import FILENAME, Card, Model, Origin, save_weights
+from ipd_cli.model.network import Point, predict_logits
+from ipd_cli.model.shipped import SHIPPED
+from ipd_cli.types import Kind
+from ipd_cli.utils.device import choose_device
+from ipd_cli.utils.progress import track
+from pretraining.joint import NETWORK, train_jointly
+from pretraining.photos import Photos, gather
+from pretraining.teacher import taught
+
+SEED = 0
+
+
+@dataclass(frozen=True)
+class Edition:
+    commercial: bool
+    blocks: int  # of the backbone, that are adapted
+    epochs: int
+    terms: str
+
+
+EDITIONS = {
+    "bundled": Edition(
+        commercial=False,
+        blocks=12,
+        epochs=20,
+        terms="Non-commercial use only: it learnt from WIDER FACE, MS COCO and OSIE.",
+    ),
+    "open": Edition(
+        commercial=True,
+        blocks=6,
+        epochs=40,
+        terms="Commercial use allowed, with credit to MS COCO and its photographers.",
+    ),
+}
+
+
+def make(name: str, data: Path, work: Path, device: str) -> None:
+    edition, folder = EDITIONS[name], work / name
+    shutil.rmtree(folder, ignore_errors=True)
+    photos = gather(data, work / "datasets", edition.commercial)
+    examples = taught(photos, folder / "teacher", device)
+    parts = train_jointly(examples, edition.blocks, edition.epochs, SEED, choose_device(device))
+    package(name, photos, *parts, folder)
+    for filename in (FILENAME, detection.FILENAME):
+        shutil.copy(folder / filename, SHIPPED[name])
+
+
+def package(
+    name: str, photos: Photos, adapter: Adapter, head: PeopleHead, ranker: Point, folder: Path
+) -> None:
+    """Writes the detector and the model, which is calibrated on raw validation photos."""
+    edition = EDITIONS[name]
+    origins = [Origin(name, kind, name, False, edition.terms) for kind in get_args(Kind)]
+    detector_card = DetectorCard(NETWORK.patches, origins, NETWORK.backbone, "people")
+    save_weights(folder / detection.FILENAME, detector_card, head.half(), adapter)
+    val = [record for dataset in photos.labelled for record in dataset.labelled("val")]
+    card = Card(
+        NETWORK,
+        origins,
+        training={"preset": "fast", "method": "pretraining", "seed": SEED},
+        seen=sorted(photo_ids(example.record for example in photos.train)),
+        validated=sorted(photo_ids(val)),
+        finished=True,
+        credits=photos.credits,
+    )
+    model = Model(folder / FILENAME, card, ranker.eval(), adapter)
+    save_weights(model.path, card, ranker, adapter)  # in case the next step fails
+    calibration = Calibration(knows_nobody=True).fitted(list(as_users_meet(val, model)), GUESSED)
+    card = replace(card, calibrations=dict.fromkeys(get_args(Kind), calibration))
+    save_weights(model.path, card, ranker, adapter)
+
+
+def as_users_meet(records: list[Record], model: Model) -> Iterator[Labelled]:
+    """The model's logits for the people whom its detector finds, if they include the leads."""
+    device, detector = model.network.device, str(model.path.with_name(detection.FILENAME))
+    preprocess = Preprocessor(NETWORK, device, model.adapter)
+    find = detection.load_detector(detector, "faces", str(device), preprocess.extractor)
+    for record in track(records, "Calibrating"):
+        photo = record.open()
+        (people,) = find([photo])
+        pairs = match_marks(record.boxes, people.boxes(record.kind), record.kind)
+        if people and all(target in pairs for target in record.targets):
+            (logits,) = predict_logits(model.network, preprocess([(photo, people)], record.kind))
+            yield Labelled(logits, people.confidences, [pairs[target] for target in record.targets])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Make a model that comes with ipd.")
+    parser.add_argument("name", choices=EDITIONS)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("build"))
+    parser.add_argument("--device", default="auto")
+    arguments = parser.parse_args()
+    with reporting(aloud=True):
+        make(arguments.name, arguments.data, arguments.work, arguments.device)
+
+
+if __name__ == "__main__":
+    main()

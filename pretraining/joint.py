@@ -1,0 +1,107 @@
+"""Training the adapter, the detector and the ranker together."""
+
+import math
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import get_args
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from ipd_cli.boxes import Scores, match
+from ipd_cli.detection.people_head import PeopleHead
+from ipd_cli.model.adapter import Adapter, attach_adapter
+from ipd_cli.model.backbone import FeatureExtractor, FeatureMap, backbone_shape
+from ipd_cli.model.batch import Batch
+from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.network import Point, new_network
+from ipd_cli.model.people import People
+from ipd_cli.model.pooled_encoder import pool_people
+from ipd_cli.training import objective
+from ipd_cli.training.config import TrainConfig
+from ipd_cli.training.detection_loss import likeness
+from ipd_cli.training.detector import detect_in_views, minimise, parameter_group
+from ipd_cli.training.view_batches import view_batches
+from ipd_cli.training.views import Example, View
+from ipd_cli.types import Kind
+
+NETWORK = NetworkConfig(feature_recipe=2)
+RANK = 32  # of the adapter
+BATCH = 24  # views
+HEAD_START = 0.05  # the share of the steps before the adapter learns, while the heads are noise
+ADAPTER_RATE = 0.0004
+RANKING_WEIGHT = 5.0
+
+
+def train_jointly(
+    examples: Sequence[Example], blocks: int, epochs: float, seed: int, device: torch.device
+) -> tuple[Adapter, PeopleHead, Point]:
+    """The backbone's last `blocks` are adapted."""
+    extractor = FeatureExtractor(NETWORK, device)
+    backbone = extractor.backbone.get()
+    torch.manual_seed(seed)
+    adapter = attach_adapter(backbone, blocks, RANK)
+    head = PeopleHead(backbone_shape(NETWORK.backbone).channels).to(device)
+    ranker = new_network(NETWORK, device).train()
+    ranker.skips_padding = True
+    steps, random = math.ceil(epochs * len(examples) / BATCH), Random(seed)
+
+    def losses() -> Iterator[Tensor]:
+        batches = view_batches(examples, extractor, BATCH, steps, seed)
+        for step, (views, pixels) in enumerate(batches):
+            with torch.set_grad_enabled(step >= int(HEAD_START * steps)):
+                features = backbone(pixels)
+            detection, found = detect_in_views(head, views, features)
+            yield detection + RANKING_WEIGHT * ranking_loss(ranker, views, features, found, random)
+
+    groups = [
+        {"params": list(adapter.values()), "lr": ADAPTER_RATE, "weight_decay": 0.01},
+        {"params": list(ranker.parameters()), "lr": 0.0006, "weight_decay": 0.1},
+        parameter_group(head),
+    ]
+    minimise(losses(), steps, groups)
+    return {name: one.detach().cpu().half() for name, one in adapter.items()}, head, ranker
+
+
+def ranking_loss(
+    ranker: Point, views: list[View], features: FeatureMap, found: list[People], random: Random
+) -> Tensor:
+    """The labelled losses of `ipd train`, on soft targets and one cast of each view."""
+    samples, targets = [], []
+    for view, maps, detected in zip(views, map(FeatureMap, *features), found, strict=True):
+        if choices := list(casts(view, detected)):
+            weights = [2 if people is detected else 1 for people, _ in choices]
+            people, importance = random.choices(choices, weights)[0]
+            samples.append(pool_people(maps, people, view.size, "faces", NETWORK.feature_recipe))
+            targets.append(torch.from_numpy(importance).float())
+    if not samples:
+        return torch.zeros((), device=ranker.device)
+    photos = Batch.of(samples).to(ranker.device)
+    terms = ranker(photos), pad_sequence(targets, batch_first=True).to(ranker.device), photos.mask
+    loss = objective.labelled_loss(*terms)
+    loss += TrainConfig.listwise_weight * objective.listwise_loss(*terms)
+    loss += TrainConfig.subject_weight * objective.subject_loss(*terms)
+    return loss * len(samples) / len(views)  # so that each counts the same in any step
+
+
+def casts(view: View, detected: People) -> Iterator[tuple[People, Scores]]:
+    """The ways in which the ranker meets a view's people: detected, or given as faces or bodies.
+
+    One that lacks a lead would teach that nobody stands out, so it is left out.
+    """
+    if view.importance is None:
+        return
+    is_lead = view.importance > 0.5
+    pairs = match(likeness(view.people, detected), above=1)
+    if detected and is_lead[list(pairs)].sum() == is_lead.sum():
+        importance = np.zeros(len(detected))
+        importance[list(pairs.values())] = view.importance[list(pairs)]
+        yield detected, importance
+    for kind in get_args(Kind):
+        given = view.people.known(kind)
+        if kind == "faces":
+            given &= view.people.facing > 0.5
+        if given.any() and given[is_lead].all():
+            yield People.of(view.people.boxes(kind)[given], kind), view.importance[given]
