@@ -30,6 +30,7 @@ LARGE_FACE = 70  # pixels wide, to make a head shot from
 
 def describe(evaluation: Evaluation) -> str:
     metrics, verdicts, subject = evaluation.metrics, evaluation.verdicts, evaluation.subject
+    assert verdicts
     assert subject
     return (
         "mAP {:.1f} ({:.1f}-{:.1f}), ".format(metrics.mAP, *metrics.intervals["mAP"])

@@ -33,21 +33,28 @@ def run(
     resume: Annotated[
         bool, Option("--resume", help="Continue the run in --out, or else the newest.")
     ] = False,
+    tensorboard: Annotated[
+        bool,
+        Option("--tensorboard", help="Also log the losses and validation mAP for TensorBoard."),
+    ] = False,
 ) -> None:
     """Train a model on labelled and unlabelled photos."""
     from ipd_cli.training.artifacts import best_epoch
     from ipd_cli.training.config import merge, read_settings
+    from ipd_cli.training.tensorboard import require_tensorboard
     from ipd_cli.training.train import prepare_run
 
+    if tensorboard:
+        require_tensorboard()
     switches = {"ranks": no_ranks, "isw": no_isw, "ew": no_ew}
     flags = {"preset": preset, "labelled_ratio": labelled_ratio, "seed": seed, "epochs": epochs}
     ablations = {name: False for name, off in switches.items() if off}
     settings = merge(read_settings(config), flags, {"method": method, "scorer": scorer}, ablations)
     training, folder = prepare_run(settings, dataset or [], init, out, resume, device)
     try:
-        history = training.run(folder)
+        history = training.run(folder, tensorboard)
     except KeyboardInterrupt:
-        suggest("train", "--resume", "--out", folder)
+        suggest("train", "--resume", "--out", folder, *(["--tensorboard"] if tensorboard else []))
         raise
 
     best = best_epoch(history)

@@ -1,7 +1,8 @@
 """Scoring one split of a dataset, on its own boxes or on the detector's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -20,10 +21,11 @@ from ipd_cli.evaluation.metrics import (
     measure_subject,
     measure_verdicts,
 )
+from ipd_cli.evaluation.scores import read_scores
 from ipd_cli.inference.prediction import Prediction
 from ipd_cli.inference.predictor import Predictor
 from ipd_cli.model.calibration import Verdict
-from ipd_cli.model.checkpoint import Model, complete_card
+from ipd_cli.model.checkpoint import Card, Model, complete_card
 from ipd_cli.model.network import predict_logits
 from ipd_cli.types import Split
 from ipd_cli.utils.parallel import prefetch_map
@@ -44,9 +46,9 @@ class Evaluation:
     logits: list[Scores]
     metrics: Metrics
     baselines: dict[str, Metrics]
-    verdicts: VerdictMetrics
-    subject: SubjectMetrics | None
-    validation_photos: int  # of the records, those on which the model was chosen
+    verdicts: VerdictMetrics | None = None  # a file of scores only ranks
+    subject: SubjectMetrics | None = None
+    validation_photos: int = 0  # of the records, those on which the model was chosen
 
     @property
     def photos(self) -> int:
@@ -76,46 +78,73 @@ def evaluate(
     loader: SampleLoader | None = None,
 ) -> Evaluation:
     """With the model's `predictor`, it works from the raw photos as `annotate` does."""
-    calibration = model.calibration(dataset.info.people)
-    card, missed = complete_card(model), _missed(dataset, split) if predictor else []
-    records = dataset.labelled(split) + missed
+    model = replace(model, card=complete_card(model))
+    records = unseen_photos([model.card], dataset, split, end_to_end=predictor is not None)
+    return evaluate_model(model, dataset, records, predictor, loader)
+
+
+def unseen_photos(
+    cards: Sequence[Card], dataset: Dataset, split: Split, end_to_end: bool
+) -> list[Record]:
+    """The labelled photos of a split on which all these models can fairly be measured."""
+    records = dataset.labelled(split) + (_missed(dataset, split) if end_to_end else [])
     if split != "train":
-        records = drop_overlap(records, card.seen, dataset, TRAINED_ON)
+        seen = [photo for card in cards for photo in card.seen]
+        records = drop_overlap(records, seen, dataset, TRAINED_ON)
     if split == "test":
-        records = drop_overlap(records, card.validated, dataset, VALIDATED_ON)
-    chose_it = int(find_overlap(records, card.validated, dataset).sum())
-    counted = [record.has_ranking for record in records]
-    if not any(counted):
+        validated = [photo for card in cards for photo in card.validated]
+        records = drop_overlap(records, validated, dataset, VALIDATED_ON)
+    if not any(record.has_ranking for record in records):
         raise IpdError(
             f"The {split} split of {dataset.folder} has no photo with an important person among "
             "others to measure on. Label some, or choose another --split."
         )
-    targets: list[Targets] = [record.targets for record in records]
+    return records
+
+
+def evaluate_model(
+    model: Model,
+    dataset: Dataset,
+    records: list[Record],
+    predictor: Predictor | None = None,
+    loader: SampleLoader | None = None,
+) -> Evaluation:
     if predictor:
         photos = track(prefetch_map(Record.open, records), "Ranking", len(records))
-        found = map(_as_detected, records, predictor.predict(photos))
-        records, targets, verdicts = map(list, zip(*found, strict=True))
+        boxes, verdicts = zip(*map(_boxes_and_verdict, predictor.predict(photos)), strict=True)
     else:
+        calibration = model.calibration(dataset.info.people)
         loader = loader or SampleLoader(model.card.network, model.network.device, model.adapter)
         outputs = predict_logits(model.network, track(loader(records), "Ranking"))
-        verdicts = [calibration.verdict(logits, np.ones(len(logits))) for logits in outputs]
-
-    ranked = [leads if counts else [] for leads, counts in zip(targets, counted, strict=True)]
-    logits = [verdict.logits for verdict in verdicts]
-    return Evaluation(
-        records,
-        targets,
-        ranked,
-        logits,
-        metrics=measure(logits, ranked),
-        baselines={
-            name: measure([baseline(record.boxes, record.size) for record in records], ranked)
-            for name, baseline in BASELINES.items()
-        },
-        verdicts=measure_verdicts(verdicts, targets),
-        subject=measure_subject(verdicts, list(map(bool, targets))),
-        validation_photos=chose_it,
+        verdicts = tuple(calibration.verdict(logits, np.ones(len(logits))) for logits in outputs)
+        boxes = tuple(record.boxes for record in records)
+    evaluation = _measure_rankings(records, boxes, [verdict.logits for verdict in verdicts])
+    return replace(
+        evaluation,
+        verdicts=measure_verdicts(verdicts, evaluation.targets),
+        subject=measure_subject(verdicts, list(map(bool, evaluation.targets))),
+        validation_photos=int(find_overlap(records, model.card.validated, dataset).sum()),
     )
+
+
+def evaluate_scores(
+    path: Path, dataset: Dataset, records: list[Record], end_to_end: bool
+) -> Evaluation:
+    boxes, scores = zip(*read_scores(path, dataset, records, end_to_end), strict=True)
+    return _measure_rankings(records, boxes, list(scores))
+
+
+def _measure_rankings(
+    labelled: list[Record], boxes: Sequence[Boxes], logits: list[Scores]
+) -> Evaluation:
+    matched = list(map(_with_boxes, labelled, boxes))
+    records, targets = [record for record, _ in matched], [leads for _, leads in matched]
+    ranked = [leads if r.has_ranking else [] for leads, r in zip(targets, labelled, strict=True)]
+    baselines = {
+        name: measure([baseline(record.boxes, record.size) for record in records], ranked)
+        for name, baseline in BASELINES.items()
+    }
+    return Evaluation(records, targets, ranked, logits, measure(logits, ranked), baselines)
 
 
 def _missed(dataset: Dataset, split: Split) -> list[Record]:
@@ -128,15 +157,20 @@ def _missed(dataset: Dataset, split: Split) -> list[Record]:
     return [record for record in dataset.missed if record.split == split]
 
 
-def _as_detected(record: Record, found: Prediction | PhotoError) -> tuple[Record, Targets, Verdict]:
-    """The record with the detector's boxes, which of those its leads are, and the verdict."""
+def _boxes_and_verdict(found: Prediction | PhotoError) -> tuple[Boxes, Verdict]:
     if isinstance(found, PhotoError):
         raise found
     people = sorted(found.people, key=lambda person: person.index)
+    logits = np.array([person.logit for person in people])
     boxes = as_boxes([person.box for person in people])
+    return boxes, Verdict(logits, len(found.leads), found.confidence)
+
+
+def _with_boxes(record: Record, boxes: Boxes) -> tuple[Record, Targets]:
+    """The record with the boxes that were ranked, and which of those its leads are."""
+    if boxes is record.boxes:
+        return record, record.targets
     pairs = match_marks(record.boxes, boxes, record.kind)
     targets = [pairs.get(index) for index in record.targets]
-    important = np.array([person.index in targets for person in people], bool)
-    logits = np.array([person.logit for person in people])
-    verdict = Verdict(logits, len(found.leads), found.confidence)
-    return replace(record, boxes=boxes, important=important), targets, verdict
+    important = np.array([index in targets for index in range(len(boxes))], bool)
+    return replace(record, boxes=boxes, important=important), targets

@@ -18,6 +18,7 @@ _NOT_LABELS = "Turn labels of 0 and 1 into indices with np.flatnonzero."
 
 # Each important person's index among a photo's scores, or None if the detector missed them.
 Targets: TypeAlias = Sequence[int | None]
+Rankings: TypeAlias = tuple[Sequence[Scores], Sequence[Targets]]  # of many photos
 Interval: TypeAlias = tuple[float, float]
 
 
@@ -64,9 +65,23 @@ def measure(scores: Sequence[Scores], targets: Sequence[Targets]) -> Metrics:
         raise IpdError("No photo has an important person.")
     if all(len(s) == 2 and set(t) == {0, 1} for s, t in photos):  # labels that pass for indices
         raise IpdError(f"Both people lead in every photo, so any ranking is right. {_NOT_LABELS}")
+    return _averaged(_per_photo(scores, targets))
+
+
+def measure_gain(these: Rankings, those: Rankings) -> Metrics:
+    """These minus those, on the same photos. Paired intervals leave out how hard each photo is."""
+    return _averaged(_per_photo(*these) - _per_photo(*those))
+
+
+def _per_photo(scores: Sequence[Scores], targets: Sequence[Targets]) -> NDArray[np.float64]:
+    """A row for each photo with an important person: AP, that of the first only, and the CMC."""
+    photos = [(s, t) for s, t in zip(scores, targets, strict=True) if len(t)]
     best = np.array([target_ranks(s, t)[0] for s, t in photos])
     precisions = [(average_precision(s, t), average_precision(s, t[:1])) for s, t in photos]
-    per_photo = 100.0 * np.column_stack([precisions, best[:, None] <= np.arange(1, CMC_RANKS + 1)])
+    return 100.0 * np.column_stack([precisions, best[:, None] <= np.arange(1, CMC_RANKS + 1)])
+
+
+def _averaged(per_photo: NDArray[np.float64]) -> Metrics:
     mean_ap, first, *cmc = per_photo.mean(axis=0).tolist()
     ap_interval, first_interval, *cmc_intervals = bootstrap(per_photo)
     intervals = {"mAP": ap_interval, "top1": cmc_intervals[0], "mAP_first": first_interval}

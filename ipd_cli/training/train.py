@@ -31,6 +31,7 @@ from ipd_cli.training.distributed import ProcessGroup
 from ipd_cli.training.engine import Learner, train_epoch
 from ipd_cli.training.methods import objective_for
 from ipd_cli.training.objective import Objective
+from ipd_cli.training.tensorboard import event_log
 from ipd_cli.utils.fs import lock_folder, new_folder, newest
 from ipd_cli.utils.progress import track
 
@@ -98,7 +99,7 @@ class Training:
         student = self.processes.share_gradients(network)
         return Learner(self.config, self.objective, network, student)
 
-    def run(self, folder: Path) -> History:
+    def run(self, folder: Path, tensorboard: bool = False) -> History:
         """Train into `folder`, continuing after the last epoch that it holds of this same run."""
         main = self.processes.is_main
         with lock_folder(folder) if main else nullcontext(), device_errors(ADVICE):
@@ -110,20 +111,25 @@ class Training:
                 self.learner.restore(state)
                 history = state["history"]
             self.processes.barrier()  # nothing is written until all have read
-            if self.init and not history:  # the starting model competes as epoch 0
-                self._end_epoch(folder, history, {"epoch": 0}, time.perf_counter())
-
-            done = int(history[-1]["epoch"]) if history else 0
-            if done < self.config.epochs:
-                self._train_from(done, folder, history)
+            logs = event_log(folder, history) if tensorboard and main else nullcontext()
+            with logs as log_epoch:
+                for row in self._remaining_epochs(folder, history):
+                    if log_epoch:
+                        log_epoch(row)
             if main:
                 artifacts.write_history(folder, history)
                 checkpoint.mark_finished(folder / FILENAME)
                 artifacts.plot_history(folder, history)
         return history
 
-    def _train_from(self, done: int, folder: Path, history: History) -> None:
+    def _remaining_epochs(self, folder: Path, history: History) -> Iterator[Epoch]:
+        """Yields each one's row, once it is in the history and the run is saved."""
         config = self.config
+        if self.init and not history:  # the starting model competes as epoch 0
+            yield self._end_epoch(folder, history, {"epoch": 0}, time.perf_counter())
+        done = int(history[-1]["epoch"]) if history else 0
+        if done >= config.epochs:
+            return
         if config.network.encoder == "crops" and self.processes.device.type == "cpu":
             log.warning("This network needs a GPU. On a CPU, a full run takes days.")
         steps = self._load_steps(done * config.steps_per_epoch)
@@ -133,7 +139,7 @@ class Training:
             # Seeding each epoch makes a resumed run repeat an uninterrupted one.
             torch.manual_seed(int(sha256_of(config.seed, epoch, self.processes.rank)[:15], 16))
             row = train_epoch(self.learner, islice(steps, config.steps_per_epoch), epoch)
-            self._end_epoch(folder, history, {"epoch": epoch + 1, **row}, started)
+            yield self._end_epoch(folder, history, {"epoch": epoch + 1, **row}, started)
         next(steps, None)  # ends the progress bar and the workers
 
     def _load_steps(self, first: int) -> Iterator[Step]:
@@ -146,7 +152,7 @@ class Training:
         )
         return track(loader, "Training")
 
-    def _end_epoch(self, folder: Path, history: History, row: Epoch, started: float) -> None:
+    def _end_epoch(self, folder: Path, history: History, row: Epoch, started: float) -> Epoch:
         model = self.learner.eval_model
         logits: list[Scores] = self.processes.all_gather(list(predict_logits(model, self.val)))
         targets = [record.targets if record.has_ranking else [] for record in self.photos.val]
@@ -162,6 +168,7 @@ class Training:
                 checkpoint.save_weights(folder / FILENAME, card, model, self.adapter)
             artifacts.save_state(folder, self.learner.state() | {"history": history})
             artifacts.write_history(folder, history)
+        return history[-1]
 
 
 def prepare_run(
