@@ -1,6 +1,7 @@
 """A dataset's photos as the network takes them. Feature maps are cached by the photos' content."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import safetensors.torch
@@ -40,13 +41,18 @@ class SampleLoader:
             checks = prefetch_map(Record.check_unchanged, records)
             list(track(checks, "Checking photos", len(records)))
             return _CropSamples(records)
-        keys = [(record.sha256, record.kind, record.boxes.tobytes()) for record in records]
-        new = {k: record for k, record in zip(keys, records, strict=True) if k not in self._pooled}
-        maps = track(feature_maps(self.extractor, list(new.values())), "Encoding photos", len(new))
-        for key, (record, features) in zip(new, maps, strict=True):
+        new = {_key(record): record for record in records if _key(record) not in self._pooled}
+        by_shape = sorted(new.values(), key=lambda r: r.size[0] / r.size[1])  # for full batches
+        maps = track(feature_maps(self.extractor, by_shape), "Encoding photos", len(new))
+        for record, features in maps:
             people = People.of(record.boxes, record.kind)
-            self._pooled[key] = pool_people(features, people, record.size, record.kind, self.recipe)
-        return [self._pooled[key] for key in keys]
+            sample = pool_people(features, people, record.size, record.kind, self.recipe)
+            self._pooled[_key(record)] = sample
+        return [self._pooled[_key(record)] for record in records]
+
+
+def _key(record: Record) -> tuple[str, Kind, bytes]:
+    return record.sha256, record.kind, record.boxes.tobytes()
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,9 @@ class _CropSamples(Sequence[Sample]):
         record = self.records[index]
         return crop_sample(open_photo(record.path), record.boxes, record.kind)
 
+    def __iter__(self) -> Iterator[Sample]:
+        return prefetch_map(self.__getitem__, range(len(self)))
+
 
 def cache_key(extractor: FeatureExtractor, record: Record) -> str:
     return sha256_of(record.sha256, extractor.identity)
@@ -70,7 +79,7 @@ def cache_key(extractor: FeatureExtractor, record: Record) -> str:
 def feature_maps(
     extractor: FeatureExtractor, records: Sequence[Record]
 ) -> Iterator[tuple[Record, FeatureMap]]:
-    """On the CPU, and without `intermediate`, which only detectors read."""
+    """As the cache holds them. Threads read and write while the backbone works."""
     cache = Cache("features")
 
     def fetch(record: Record) -> tuple[Record, FeatureMap | Tensor]:
@@ -78,11 +87,18 @@ def feature_maps(
             return record, FeatureMap(**safetensors.torch.load(stored))
         return record, extractor.resize(record.open().image)
 
-    for batch in batched(prefetch_map(fetch, records), default_batch_size(extractor.device)):
-        fresh = iter(extractor.encode([item for _, item in batch if isinstance(item, Tensor)]))
-        for record, features in batch:
-            if isinstance(features, Tensor):
-                features = next(fresh)._replace(intermediate=torch.empty(0))
-                features = FeatureMap(*(part.cpu().contiguous() for part in features))
-                cache.put(cache_key(extractor, record), safetensors.torch.save(features._asdict()))
-            yield record, features
+    def store(record: Record, features: FeatureMap) -> None:
+        cache.put(cache_key(extractor, record), safetensors.torch.save(features._asdict()))
+
+    with ThreadPoolExecutor(1) as writer:
+        writes: list[Future[None]] = []
+        for batch in batched(prefetch_map(fetch, records), default_batch_size(extractor.device)):
+            pixels = [item for _, item in batch if isinstance(item, Tensor)]
+            fresh = iter(extractor.encode(pixels, for_cache=True))
+            while writes:  # of the batch before, so that a slow disk cannot fill the memory
+                writes.pop().result()
+            for record, features in batch:
+                if isinstance(features, Tensor):
+                    features = next(fresh)
+                    writes.append(writer.submit(store, record, features))
+                yield record, features

@@ -21,7 +21,7 @@ from ipd_cli.model.adapter import Adapter, adapter_digests, merge_adapter
 from ipd_cli.model.config import DEFAULT_BACKBONE, NetworkConfig
 from ipd_cli.model.hub import timm_model, timm_weights
 from ipd_cli.utils.cache import Cache
-from ipd_cli.utils.device import has_fast_bfloat16
+from ipd_cli.utils.device import has_fast_bfloat16, send
 from ipd_cli.utils.parallel import Lazy, map_in_groups
 
 CACHE_VERSION = 4  # of decoding and `FeatureMap`; cached maps of other versions are not used
@@ -171,11 +171,17 @@ class FeatureExtractor:
         return torch.from_numpy(np.array(resized))
 
     @torch.no_grad()
-    def encode(self, pixels: Sequence[Tensor]) -> list[FeatureMap]:
-        """Only photos of one shape share a batch, since padding would change their features."""
+    def encode(self, pixels: Sequence[Tensor], for_cache: bool = False) -> list[FeatureMap]:
+        """Only photos of one shape share a batch, since padding would change their features.
+
+        Maps `for_cache` are on the CPU, and without `intermediate`, which only detectors read.
+        """
 
         def encode_alike(alike: list[Tensor]) -> Iterator[FeatureMap]:
-            batch = self.backbone.get()(torch.stack(alike).to(self.device))
-            return map(FeatureMap, *batch.stored())
+            batch = self.backbone.get()(send(torch.stack(alike), self.device)).stored()
+            if for_cache:
+                batch = batch._replace(intermediate=torch.empty(len(alike), 0))
+                batch = FeatureMap(*(part.contiguous().cpu() for part in batch))
+            return map(FeatureMap, *batch)
 
         return map_in_groups(encode_alike, pixels, key=lambda tensor: tensor.shape)

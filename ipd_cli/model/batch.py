@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ipd_cli.utils.device import send
+
 
 class Sample(NamedTuple):
     """One photo. What the two tensors hold is agreed between the preprocessor and the encoder."""
@@ -46,7 +48,7 @@ class Batch(NamedTuple):
 
     def to(self, device: torch.device) -> "Batch":
         tensors = self.people, self.owners, self.rows, self.mask
-        return Batch([s.to(device) for s in self.scenes], *(t.to(device) for t in tensors))
+        return Batch([send(s, device) for s in self.scenes], *(send(t, device) for t in tensors))
 
 
 def padded(values: Tensor, mask: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.people import People
 from ipd_cli.types import Kind
-from ipd_cli.utils.device import reduced_precision
+from ipd_cli.utils.device import reduced_precision, send
 
 # The head, the body and the surroundings, from either kind of box.
 REGIONS: dict[Kind, tuple[Margins, ...]] = {
@@ -37,7 +37,7 @@ def pool_people(
     left, top, right, bottom = torch.from_numpy(rescale(regions, size, (1, 1))).unbind(2)
     rows, columns = features.patches.shape[:2]
     down, across = _coverage(top, bottom, rows), _coverage(left, right, columns)
-    weights = (down[..., None] * across[..., None, :]).to(features.patches.device)
+    weights = send(down[..., None] * across[..., None, :], features.patches.device)
 
     def mean(grid: Tensor) -> Tensor:
         return (weights.flatten(2) @ grid.flatten(0, 1).float()).flatten(1)
@@ -46,7 +46,7 @@ def pool_people(
     parts = [
         appearance - appearance.mean(dim=0) / 2,  # what sets a person apart counts double
         (mean(features.attention) + 0.02).log() / 2,
-        torch.from_numpy(layout).float().to(weights.device),
+        send(torch.from_numpy(layout).float(), weights.device),
     ]
     return Sample(features.scene.clone(), torch.cat(parts, dim=1).to(features.patches.dtype))
 

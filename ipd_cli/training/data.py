@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -81,10 +80,6 @@ class Step:
         """K people of each labelled photo, and which of them are important."""
         picks = sample_labelled(self.important, self.labelled.mask, k)
         return self.labelled.pick(picks), self.important.gather(1, picks.places) & picks.mask
-
-    def to(self, device: torch.device) -> "Step":
-        unlabelled = self.unlabelled.to(device) if self.unlabelled else None
-        return Step(self.labelled.to(device), self.important.to(device), unlabelled)
 
 
 @dataclass(frozen=True)

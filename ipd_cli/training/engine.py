@@ -16,6 +16,7 @@ from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Step
 from ipd_cli.training.objective import Objective
 from ipd_cli.training.scorers import scorer_for, update_teacher
+from ipd_cli.utils.device import send
 
 LOSSES = ("labelled_loss", "listwise_loss", "subject_loss", "unlabelled_loss")
 WARM_UP = 0.1  # of the run
@@ -54,8 +55,9 @@ def _optimiser(config: TrainConfig, network: Point) -> torch.optim.Optimizer:
 
 
 def step_losses(learner: Learner, step: Step) -> dict[str, Tensor]:
-    config = learner.config
-    labelled, important = step.sampled(config.k)
+    config, device = learner.config, learner.network.device
+    labelled, important = step.sampled(config.k)  # on the CPU, where nothing waits for a GPU
+    labelled, important = labelled.to(device), send(important, device)
     logits = learner.student(labelled)
     losses = {"labelled": terms.labelled_loss(logits, important, labelled.mask)}
     if config.listwise_weight:
@@ -64,14 +66,15 @@ def step_losses(learner: Learner, step: Step) -> dict[str, Tensor]:
         losses["subject"] = terms.subject_loss(logits, important, labelled.mask)
     if step.unlabelled:
         score = scorer_for(config, learner.network, learner.teacher, labelled, important)
-        pseudo = learner.objective.pseudo_label(step.unlabelled, score)
+        pseudo = learner.objective.pseudo_label(step.unlabelled.to(device), score)
         losses["unlabelled"] = terms.unlabelled_loss(learner.student(pseudo.batch), pseudo)
     return losses
 
 
 def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> dict[str, float]:
     """Returns the mean of each loss, and where the schedules ended."""
-    config, row = learner.config, defaultdict[str, float](float)
+    config, row = learner.config, {}
+    values = defaultdict(list)  # stay on the device, since reading one waits for its step
     learner.student.train()
     for number, step in enumerate(steps):
         epoch = epochs_done + number / config.steps_per_epoch  # the schedules need no other state
@@ -80,15 +83,10 @@ def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> di
         for group in learner.optimiser.param_groups:
             group["lr"] = row["learning_rate"]
 
-        losses = step_losses(learner, step.to(learner.network.device))
+        losses = step_losses(learner, step)
         weights = {"labelled": 1, "unlabelled": row["lambda"]}
         weights |= {"listwise": config.listwise_weight, "subject": config.subject_weight}
         total = torch.stack([weights[name] * loss for name, loss in losses.items()]).sum()  # Eq. 7
-        if not total.isfinite():
-            raise IpdError(
-                f"The loss is no longer finite in epoch {epochs_done + 1}. Start a new run with a "
-                f"learning_rate below {config.learning_rate:g}, set through --config."
-            )
         learner.optimiser.zero_grad()
         total.backward()
         learner.optimiser.step()
@@ -96,8 +94,14 @@ def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> di
             steps_done = epochs_done * config.steps_per_epoch + number + 1
             update_teacher(learner.teacher, learner.network, config.teacher_decay, steps_done)
         for name, loss in losses.items():
-            row[f"{name}_loss"] += loss.item() / config.steps_per_epoch
-    return dict(row)
+            values[f"{name}_loss"].append(loss.detach())
+    means = {name: torch.stack(losses).mean().item() for name, losses in values.items()}
+    if not all(map(math.isfinite, means.values())):
+        raise IpdError(
+            f"The loss is no longer finite in epoch {epochs_done + 1}. Start a new run with a "
+            f"learning_rate below {config.learning_rate:g}, set through --config."
+        )
+    return row | means
 
 
 def unlabelled_weight(config: TrainConfig, epoch: float) -> float:

@@ -132,6 +132,9 @@ class Training:
             return
         if config.network.encoder == "crops" and self.processes.device.type == "cpu":
             log.warning("This network needs a GPU. On a CPU, a full run takes days.")
+        if self.processes.world_size > 1:  # each encodes a part, and finds the rest in the cache
+            self.loader(self.processes.shard(self.photos.labelled + self.photos.unlabelled))
+            self.processes.barrier()
         steps = self._load_steps(done * config.steps_per_epoch)
         _ = self.val, self.learner  # built now, so that they disturb neither the seed nor the clock
         for epoch in range(done, config.epochs):

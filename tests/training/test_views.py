@@ -23,7 +23,7 @@ def test_boxes_follow_the_pixels_from_whole_scenes_to_faces_that_fill_the_frame(
     )
     widths, sides_seen = [], set()
     for seed in range(150):
-        image, view = random_view(example, 4 / 3, Random(seed))
+        image, view = random_view(example, 3 / 4, Random(seed))
         assert image.size == view.size
         if view.people:
             grey = np.asarray(image.convert("L"))
