@@ -49,7 +49,7 @@ def scores(settings: Settings, datasets: Sequence[Dataset], seeds: int) -> Itera
             training.run(Path(folder, "run"))
         yield [
             mean_average_precision(
-                list(predict_logits(training.learner.eval_model, loader(held_out))),
+                list(predict_logits(training.learner.average, loader(held_out))),
                 [record.targets if record.has_ranking else [] for record in held_out],
             )
             for held_out in (dataset.labelled("val") for dataset in folded)

@@ -1,7 +1,8 @@
-"""The paper's figures, at the smallest labelled ratio."""
+"""mAP by share of the labels, and the paper's figures at the smallest share."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,7 @@ def draw_figures(grid: Grid, results: Results, rows: Sequence[Variant]) -> None:
     title = f"{grid.dataset.info.title}, {ratio:.0%} of the labels"
     by_row = {row.name: [results[Cell(row, ratio, seed)] for seed in grid.seeds] for row in rows}
 
+    _by_ratio(folder / "labelled-ratio.png", grid, results, rows)
     cmc = {name: [result.metrics.cmc for result in seeds] for name, seeds in by_row.items()}
     _by_rank(folder / "cmc.png", title, "Photos with an important person by this rank (%)", cmc)
     top = {name: [result.top_scores for result in seeds] for name, seeds in by_row.items()}
@@ -59,6 +61,22 @@ def draw_figures(grid: Grid, results: Results, rows: Sequence[Variant]) -> None:
         _same_photos(folder / "pseudo-labels.jpg", by_method)
         ours = by_method.get("ranks") or [*by_method.values()][-1]
         _extremes_of_ew(folder / "effectiveness.jpg", ours)
+
+
+def _by_ratio(path: Path, grid: Grid, results: Results, rows: Sequence[Variant]) -> None:
+    """The mean over seeds, in a band from the worst seed to the best."""
+    shares = [100 * ratio for ratio in grid.ratios]
+    with chart(path, grid.dataset.info.title) as (axes,):
+        for row in rows:
+            cells = product([row], grid.ratios, grid.seeds)
+            mAP = np.reshape([results[Cell(*cell)].metrics.mAP for cell in cells], (len(shares), -1))
+            (line,) = axes.plot(shares, mAP.mean(axis=1), marker="o", label=row.name)
+            band = mAP.min(axis=1), mAP.max(axis=1)
+            axes.fill_between(shares, *band, color=line.get_color(), alpha=0.12, linewidth=0)
+        axes.set(xlabel="Share of the labels (%)", ylabel=f"mAP, {grid.split} split", xscale="log")
+        axes.set_xticks(shares, [f"{share:g}" for share in shares])
+        axes.minorticks_off()
+        axes.legend()
 
 
 def _by_rank(path: Path, title: str, label: str, curves: Mapping[str, list[list[float]]]) -> None:
@@ -112,7 +130,7 @@ def pseudo_labels(training: Training, network: Point) -> Iterator[Example]:
     for number, some in enumerate(batched(photos, config.unlabelled_batch)):
         labelled = steps[number].to(network.device).sampled(config.k)
         batch = Batch.of([sample for _, sample in some]).to(network.device)
-        scores = scorer_for(config, network, None, *labelled)(batch)
+        scores = scorer_for(config, network, network, *labelled)(batch)
         if config.method == "ranks" and config.ranks:
             important = pseudo_important(scores, batch.mask, config.alpha)
         else:

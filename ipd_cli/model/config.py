@@ -23,8 +23,8 @@ class NetworkConfig(Strict):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
 
     # Of the crops encoder
-    crop_backbone: str = "resnet50.tv_in1k"
-    crop_side: Annotated[int, Field(ge=96, multiple_of=32)] = 224
+    crop_backbone: str = "resnet50.tv_in1k"  # any of timm's ResNets
+    crop_side: Annotated[int, Field(ge=96, multiple_of=16)] = 224
 
     # Of the relation module and the classifier
     width: PositiveInt = 96
@@ -36,7 +36,5 @@ class NetworkConfig(Strict):
     def __post_init__(self) -> None:
         if self.width % self.heads:
             raise ValueError("width must be a multiple of heads")
-        if not self.crop_backbone.startswith("resnet"):
-            raise ValueError("crop_backbone must be a ResNet")
         if self.encoder == "crops" and self.backbone != DEFAULT_BACKBONE:
             raise ValueError("backbone is for the pooled encoder; set crop_backbone")

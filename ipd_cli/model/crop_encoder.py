@@ -1,6 +1,7 @@
 """POINT's own encoder: a fine-tuned ResNet on each person, their surroundings and the scene."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ipd_cli.boxes import EXTERIOR, Boxes, clip, grow, rescale
+from ipd_cli.errors import UsageError
 from ipd_cli.media.image import Photo, shrink
 from ipd_cli.model.batch import Batch, Sample
 from ipd_cli.model.config import NetworkConfig
@@ -37,10 +39,11 @@ class CropEncoder(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.backbone, self.side = config.crop_backbone, config.crop_side
-        self.resnet = timm_model(self.backbone, global_pool="")
+        self.resnet = _empty_resnet(self.backbone)
         self.location = nn.Sequential()
         for channels in pairwise((1, 10, 32, 64, 128, 256)):
-            self.location.extend([nn.Conv2d(*channels, 5, padding=2), nn.MaxPool2d(2)])
+            halve = nn.MaxPool2d(2, ceil_mode=True)  # rounding up, as the ResNet does
+            self.location.extend([nn.Conv2d(*channels, 5, padding=2), halve])
         self.person = nn.Sequential(
             nn.Conv2d(2 * self.resnet.num_features + 256, 1024, 3, padding=1),
             nn.MaxPool2d(3, stride=2),
@@ -74,6 +77,15 @@ class CropEncoder(nn.Module):
         mean, std = (crops.new_tensor(values)[:, None, None] for values in (MEAN, STD))
         crops = ((crops / 255 - mean) / std).contiguous(memory_format=torch.channels_last)
         return self.resnet(crops).unflatten(0, regions.shape[:2]).flatten(1, 2)
+
+
+def _empty_resnet(name: str) -> Any:
+    from timm.models import ResNet
+
+    if not isinstance(resnet := timm_model(name), ResNet):
+        raise UsageError(f"crop_backbone must be a ResNet, such as resnet18.a1_in1k, not {name}.")
+    resnet.reset_classifier(0, global_pool="")
+    return resnet
 
 
 def _to_vector(channels: int, width: int) -> list[nn.Module]:

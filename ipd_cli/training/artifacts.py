@@ -47,8 +47,17 @@ class RunInfo:
 
 
 def read_run_info(folder: Path) -> RunInfo | None:
-    path = folder / MARKER
-    return parse_versioned(RunInfo, path.read_bytes(), FORMAT, path) if path.is_file() else None
+    if not (path := folder / MARKER).is_file():
+        return None
+    return parse_versioned(RunInfo, path.read_bytes(), FORMAT, path, _migrated)
+
+
+def _migrated(run: RunInfo, version: int) -> RunInfo:
+    """Before format 3, epochs had a fixed length and only a mean teacher was averaged."""
+    if version >= 3:
+        return run
+    decay = run.config.teacher_decay if run.config.scored_by == "mean-teacher" else 0
+    return replace(run, config=replace(run.config, teacher_decay=decay, epochs_per_pass=0))
 
 
 def own_dataset(folder: Path) -> str | None:
@@ -115,12 +124,14 @@ def load_state(folder: Path) -> dict[str, Any]:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip():  # torch writes checksums, but does not read them
                 raise zipfile.BadZipFile
-        return torch.load(path, map_location="cpu", weights_only=True)
+        state = torch.load(path, map_location="cpu", weights_only=True)
     except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
         raise IpdError(
             f"{path} is missing or damaged, so the run cannot go on. Its best model so far still "
             "works; to train further, start a new run."
         ) from error
+    state.setdefault("teacher", state["network"])  # see `_migrated`
+    return state
 
 
 def read_history(folder: Path) -> History:

@@ -1,6 +1,7 @@
 """Every setting of a run. A preset gives values, a TOML file overrides them, and flags it."""
 
-from dataclasses import asdict, dataclass, field
+import math
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -25,7 +26,7 @@ class TrainConfig(Strict):
     seed: NonNegativeInt = 0
 
     method: Method = "ranks"
-    scorer: Scorer = "mean-teacher"  # this and the next three are read only by the method ranks
+    scorer: Scorer = "softmax"  # this and the next three are read only by the method ranks
     ranks: bool = True
     isw: bool = True
     ew: bool = True
@@ -35,7 +36,7 @@ class TrainConfig(Strict):
     ramp_epochs: NonNegativeFloat = 4
     listwise_weight: NonNegativeFloat = 0.33
     subject_weight: NonNegativeFloat = 0.17
-    teacher_decay: Fraction = 0.99
+    teacher_decay: Fraction = 0.99  # of the moving average, which every method saves; 0 for none
     propagation_photos: PositiveInt = 6  # of the step's labelled ones, at most, in each graph
     propagation_sigma: PositiveFloat = 0.5
     propagation_neighbours: PositiveInt = 4
@@ -49,6 +50,8 @@ class TrainConfig(Strict):
     weight_decay: NonNegativeFloat = 0.1
     epochs: PositiveInt = 20
     steps_per_epoch: PositiveInt = 25
+    # With a large unlabelled pool, epochs grow until so many of them draw it all; 0 for never.
+    epochs_per_pass: NonNegativeInt = 8
     labelled_batch: PositiveInt = 32  # photos in each step, of each process
     unlabelled_batch: PositiveInt = 32
     # The share of the run that is too early to be kept: few validation photos can favour an epoch
@@ -67,13 +70,19 @@ class TrainConfig(Strict):
             return self.method
         return self.scorer if self.method == "ranks" else "softmax"
 
+    def covering(self, pool: int) -> "TrainConfig":
+        """With epochs that are long enough for so many unlabelled photos."""
+        if not self.epochs_per_pass:
+            return self
+        needed = math.ceil(pool / (self.epochs_per_pass * self.unlabelled_batch))
+        return replace(self, steps_per_epoch=max(self.steps_per_epoch, needed))
+
 
 PRESETS = {
     "fast": TrainConfig(),
     "paper": TrainConfig(
         preset="paper",
         network=NetworkConfig(encoder="crops", width=1024, blocks=2, hidden=128, norm="batch"),
-        scorer="softmax",
         k=8,
         unlabelled_weight=1,
         ramp_epochs=35,
@@ -85,6 +94,7 @@ PRESETS = {
         weight_decay=0.0005,
         epochs=200,
         steps_per_epoch=250,
+        epochs_per_pass=200,
         labelled_batch=1,
         unlabelled_batch=2,
         settling=0,

@@ -32,11 +32,12 @@ class Learner:
         self.network, self.student = network, student
         network.skips_padding = True
         self.optimiser = _optimiser(config, network)
-        self.parts: dict[str, Any] = {"network": network, "optimiser": self.optimiser}  # to resume
-        self.teacher = None
-        if config.scored_by == "mean-teacher":
-            self.teacher = self.parts["teacher"] = deepcopy(network).requires_grad_(False)
-        self.eval_model = self.teacher or network  # which is validated and saved
+        self.average = deepcopy(network).requires_grad_(False)  # which is validated and saved
+        self.parts: dict[str, Any] = {  # to resume
+            "network": network,
+            "teacher": self.average,
+            "optimiser": self.optimiser,
+        }
 
     def state(self) -> dict[str, Any]:
         return {name: part.state_dict() for name, part in self.parts.items()}
@@ -65,7 +66,7 @@ def step_losses(learner: Learner, step: Step) -> dict[str, Tensor]:
     if config.subject_weight:
         losses["subject"] = terms.subject_loss(logits, important, labelled.mask)
     if step.unlabelled:
-        score = scorer_for(config, learner.network, learner.teacher, labelled, important)
+        score = scorer_for(config, learner.network, learner.average, labelled, important)
         pseudo = learner.objective.pseudo_label(step.unlabelled.to(device), score)
         losses["unlabelled"] = terms.unlabelled_loss(learner.student(pseudo.batch), pseudo)
     return losses
@@ -90,9 +91,8 @@ def train_epoch(learner: Learner, steps: Iterable[Step], epochs_done: int) -> di
         learner.optimiser.zero_grad()
         total.backward()
         learner.optimiser.step()
-        if learner.teacher:
-            steps_done = epochs_done * config.steps_per_epoch + number + 1
-            update_teacher(learner.teacher, learner.network, config.teacher_decay, steps_done)
+        steps_done = epochs_done * config.steps_per_epoch + number + 1
+        update_teacher(learner.average, learner.network, config.teacher_decay, steps_done)
         for name, loss in losses.items():
             values[f"{name}_loss"].append(loss.detach())
     means = {name: torch.stack(losses).mean().item() for name, losses in values.items()}

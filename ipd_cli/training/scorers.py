@@ -12,13 +12,13 @@ from ipd_cli.training.config import TrainConfig
 
 
 def scorer_for(
-    config: TrainConfig, network: Point, teacher: Point | None, labelled: Batch, important: Tensor
+    config: TrainConfig, network: Point, average: Point, labelled: Batch, important: Tensor
 ) -> Callable[[Batch], Tensor]:
     if config.scored_by == "label-propagation":
         return partial(propagated_scores, config, network, labelled, important)
-    if teacher and config.method == "mean-teacher":  # with noise and augmentation of its own
-        return lambda batch: teacher.train()(batch).sigmoid()
-    return partial(softmax_scores, teacher or network)
+    if config.method == "mean-teacher":  # with noise and augmentation of its own
+        return lambda batch: average.train()(batch).sigmoid()
+    return partial(softmax_scores, average if config.scored_by == "mean-teacher" else network)
 
 
 def softmax_scores(network: Point, batch: Batch) -> Tensor:

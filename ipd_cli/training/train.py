@@ -59,7 +59,7 @@ class Training:
             raise UsageError("feature_recipe 2 needs --init bundled or --init open.")
         with torch.device("meta"):
             Point(config.network)  # refuses a wrong backbone before a run's folder is made
-        self.config, self.init = config, init
+        self.init = init
         self.parent = parent = checkpoint.complete_card(init) if init else None
         self.objective = objective or objective_for(config)
         self.processes = ProcessGroup(device)
@@ -67,6 +67,8 @@ class Training:
         self.loader = loader or SampleLoader(config.network, self.processes.device, self.adapter)
         seen = parent.seen if parent else ()
         self.photos = split_for_training(datasets, config.labelled_ratio, config.seed, seen)
+        # The supervised control takes as many steps as the methods that use the pool.
+        self.config = config = config.covering(len(self.photos.unlabelled))
         if config.method == "supervised":
             self.photos = replace(self.photos, unlabelled=[])
         self.card = artifacts.new_card(config, datasets, self.photos, parent)
@@ -156,7 +158,7 @@ class Training:
         return track(loader, "Training")
 
     def _end_epoch(self, folder: Path, history: History, row: Epoch, started: float) -> Epoch:
-        model = self.learner.eval_model
+        model = self.learner.average
         logits: list[Scores] = self.processes.all_gather(list(predict_logits(model, self.val)))
         targets = [record.targets if record.has_ranking else [] for record in self.photos.val]
         row["val_mAP"] = mean_average_precision(logits, targets)

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,8 +49,14 @@ def versioned(record: Any, version: int) -> dict[str, Any]:
     return {"format": version, **dataclasses.asdict(record)}
 
 
-def parse_versioned(schema: type[T], text: str | bytes, version: int, where: Path) -> T:
-    """The inverse of `versioned`, from JSON."""
+def parse_versioned(
+    schema: type[T],
+    text: str | bytes,
+    version: int,
+    where: Path,
+    migrate: Callable[[T, int], T] | None = None,
+) -> T:
+    """The inverse of `versioned`, from JSON. `migrate` is given the record and its version."""
     try:
         values = json.loads(text)
         stored = int(values.pop("format"))
@@ -57,4 +64,5 @@ def parse_versioned(schema: type[T], text: str | bytes, version: int, where: Pat
         raise IpdError(f"{where} is damaged or was not written by ipd.") from error
     if stored > version:
         raise IpdError(f"{where} comes from a newer release (format {stored}). Upgrade ipd.")
-    return parse(schema, values, where)
+    record = parse(schema, values, where)
+    return migrate(record, stored) if migrate else record

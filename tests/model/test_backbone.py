@@ -74,7 +74,7 @@ def test_another_backbone_trains_and_its_model_names_it(ipd, demo):
         ('backbone = "vit_smal.x"', "timm has no pretrained vit_smal.x"),
         ('backbone = "resnet50.tv_in1k"', "should be a plain ViT"),
         ('backbone = "hf-hub:a/b"', "timm has no pretrained"),
-        ('crop_backbone = "convnext_tiny.fb_in1k"', "must be a ResNet"),
+        ('encoder = "crops"\ncrop_backbone = "convnext_tiny.fb_in1k"', "must be a ResNet"),
         ("attention_layers = 13", "at most 12"),
         ("feature_recipe = 3", "network.feature_recipe"),
         ('encoder = "crops"\nbackbone = "resnet18.a1_in1k"', "set crop_backbone"),
