@@ -32,7 +32,10 @@ PHOTOS = 384
 def blank_maps(pixels: Tensor) -> FeatureMap:
     patch, channels, _, maps = backbone_shape(FAST.backbone)
     grid = len(pixels), pixels.shape[1] // patch, pixels.shape[2] // patch
-    patches, attention = torch.ones(*grid, channels), torch.ones(*grid, FAST.attention_layers * maps)
+    patches, attention = (
+        torch.ones(*grid, channels),
+        torch.ones(*grid, FAST.attention_layers * maps),
+    )
     return FeatureMap(patches[:, 0, 0], patches, patches, attention)
 
 

@@ -21,49 +21,52 @@ from ipd_cli.inference.preprocess import Preprocessor
 from ipd_cli.model.adapter import Adapter
 from ipd_cli.model.calibration import GUESSED, Calibration, Labelled
 from ipd_cli.model.checkpoint import FILENAME, Card, Model, Origin, save_weights
+from ipd_cli.model.config import DEFAULT_BACKBONE
 from ipd_cli.model.network import Point, predict_logits
 from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.types import Kind
 from ipd_cli.utils.device import choose_device
 from ipd_cli.utils.progress import track
-from pretraining.joint import NETWORK, train_jointly
+from pretraining.joint import NETWORK, Schedule, train_jointly
 from pretraining.photos import Photos, gather
 from pretraining.teacher import taught
 
 SEED = 0
+DINOV2_B = "vit_base_patch14_reg4_dinov2.lvd142m"
 
 
 @dataclass(frozen=True)
 class Edition:
     commercial: bool
-    blocks: int  # of the backbone, that are adapted
-    epochs: int
+    teacher: str  # its backbone
+    schedule: Schedule
     terms: str
 
 
 EDITIONS = {
     "bundled": Edition(
         commercial=False,
-        blocks=12,
-        epochs=20,
+        teacher=DEFAULT_BACKBONE,
+        schedule=Schedule(epochs=1.6, batch=8, echoes=4),
         terms="Non-commercial use only: it learnt from WIDER FACE, MS COCO and OSIE.",
     ),
     "open": Edition(
         commercial=True,
-        blocks=6,
-        epochs=40,
+        teacher=DINOV2_B,
+        schedule=Schedule(epochs=3, batch=8, echoes=6),
         terms="Commercial use allowed, with credit to MS COCO and its photographers.",
     ),
 }
 
 
-def make(name: str, data: Path, work: Path, device: str) -> None:
-    edition, folder = EDITIONS[name], work / name
+def make(name: str, edition: Edition, data: Path, work: Path, device: str) -> None:
+    folder = work / name
     shutil.rmtree(folder, ignore_errors=True)
     photos = gather(data, work / "datasets", edition.commercial)
-    examples = taught(photos, folder / "teacher", device)
-    parts = train_jointly(examples, edition.blocks, edition.epochs, SEED, choose_device(device))
+    examples = taught(photos, edition.teacher, folder / "teacher", device)
+    parts = train_jointly(examples, edition.schedule, SEED, choose_device(device))
     package(name, photos, *parts, folder)
+    SHIPPED[name].mkdir(parents=True, exist_ok=True)
     for filename in (FILENAME, detection.FILENAME):
         shutil.copy(folder / filename, SHIPPED[name])
 
@@ -113,9 +116,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("build"))
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--adapt", type=float, metavar="EPOCHS", help="the backbone too, on a GPU")
     arguments = parser.parse_args()
+    edition = EDITIONS[arguments.name]
+    if arguments.adapt:
+        schedule = Schedule(arguments.adapt, batch=24, blocks=12)
+        edition = replace(edition, teacher=DINOV2_B, schedule=schedule)
     with reporting(aloud=True):
-        make(arguments.name, arguments.data, arguments.work, arguments.device)
+        make(arguments.name, edition, arguments.data, arguments.work, arguments.device)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""Training the adapter, the detector and the ranker together."""
+"""Training the detector and the ranker together, and with them perhaps an adapter."""
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from random import Random
 from typing import get_args
 
@@ -13,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ipd_cli.boxes import Scores, match
 from ipd_cli.detection.people_head import PeopleHead
 from ipd_cli.model.adapter import Adapter, attach_adapter
-from ipd_cli.model.backbone import FeatureExtractor, FeatureMap, backbone_shape
+from ipd_cli.model.backbone import Backbone, FeatureExtractor, FeatureMap, backbone_shape
 from ipd_cli.model.batch import Batch
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.network import Point, new_network
@@ -23,46 +24,66 @@ from ipd_cli.training import objective
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.detection_loss import likeness
 from ipd_cli.training.detector import detect_in_views, minimise, parameter_group
-from ipd_cli.training.view_batches import view_batches
+from ipd_cli.training.view_batches import ViewBatch, echoed, view_batches
 from ipd_cli.training.views import Example, View
 from ipd_cli.types import Kind
 
 NETWORK = NetworkConfig(feature_recipe=2)
 RANK = 32  # of the adapter
-BATCH = 24  # views
 HEAD_START = 0.05  # the share of the steps before the adapter learns, while the heads are noise
 ADAPTER_RATE = 0.0004
 RANKING_WEIGHT = 5.0
+KEPT = 1200  # batches of a frozen backbone's maps
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: float  # of fresh views
+    batch: int  # views
+    blocks: int = 0  # the backbone's last so many are adapted
+    echoes: int = 1  # steps for each fresh batch, if none are
 
 
 def train_jointly(
-    examples: Sequence[Example], blocks: int, epochs: float, seed: int, device: torch.device
+    examples: Sequence[Example], schedule: Schedule, seed: int, device: torch.device
 ) -> tuple[Adapter, PeopleHead, Point]:
-    """The backbone's last `blocks` are adapted."""
     extractor = FeatureExtractor(NETWORK, device)
     backbone = extractor.backbone.get()
     torch.manual_seed(seed)
-    adapter = attach_adapter(backbone, blocks, RANK)
     head = PeopleHead(backbone_shape(NETWORK.backbone).channels).to(device)
     ranker = new_network(NETWORK, device).train()
     ranker.skips_padding = True
-    steps, random = math.ceil(epochs * len(examples) / BATCH), Random(seed)
-
-    def losses() -> Iterator[Tensor]:
-        batches = view_batches(examples, extractor, BATCH, steps, seed)
-        for step, (views, pixels) in enumerate(batches):
-            with torch.set_grad_enabled(step >= int(HEAD_START * steps)):
-                features = backbone(pixels)
-            detection, found = detect_in_views(head, views, features)
-            yield detection + RANKING_WEIGHT * ranking_loss(ranker, views, features, found, random)
-
     groups = [
-        {"params": list(adapter.values()), "lr": ADAPTER_RATE, "weight_decay": 0.01},
         {"params": list(ranker.parameters()), "lr": 0.0006, "weight_decay": 0.1},
         parameter_group(head),
     ]
-    minimise(losses(), steps, groups)
+
+    count, random = math.ceil(schedule.epochs * len(examples) / schedule.batch), Random(seed)
+    batches = view_batches(examples, extractor, schedule.batch, count, seed)
+    if schedule.blocks:
+        adapter = attach_adapter(backbone, schedule.blocks, RANK)
+        groups.append({"params": list(adapter.values()), "lr": ADAPTER_RATE, "weight_decay": 0.01})
+        steps = _with_gradients(batches, backbone, int(HEAD_START * count))
+    else:
+        adapter, count = {}, count * schedule.echoes
+        steps = echoed(batches, extractor, schedule.echoes, KEPT, seed)
+
+    def losses() -> Iterator[Tensor]:
+        for views, features in steps:
+            detection, found = detect_in_views(head, views, features)
+            yield detection + RANKING_WEIGHT * ranking_loss(ranker, views, features, found, random)
+
+    minimise(losses(), count, groups)
     return {name: one.detach().cpu().half() for name, one in adapter.items()}, head, ranker
+
+
+def _with_gradients(
+    batches: Iterator[ViewBatch], backbone: Backbone, start: int
+) -> Iterator[tuple[list[View], FeatureMap]]:
+    for step, (views, pixels) in enumerate(batches):
+        with torch.set_grad_enabled(step >= start):
+            features = backbone(pixels)
+        yield views, features
 
 
 def ranking_loss(

@@ -69,7 +69,9 @@ def _by_ratio(path: Path, grid: Grid, results: Results, rows: Sequence[Variant])
     with chart(path, grid.dataset.info.title) as (axes,):
         for row in rows:
             cells = product([row], grid.ratios, grid.seeds)
-            mAP = np.reshape([results[Cell(*cell)].metrics.mAP for cell in cells], (len(shares), -1))
+            mAP = np.reshape(
+                [results[Cell(*cell)].metrics.mAP for cell in cells], (len(shares), -1)
+            )
             (line,) = axes.plot(shares, mAP.mean(axis=1), marker="o", label=row.name)
             band = mAP.min(axis=1), mAP.max(axis=1)
             axes.fill_between(shares, *band, color=line.get_color(), alpha=0.12, linewidth=0)

@@ -40,11 +40,13 @@ def _damaged(path: Path) -> IpdError:
 
 
 def _fetch(repository: str, filename: str, revision: str | None) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(repository, filename, revision=revision), str):
         return Path(cached)
     log.info("Downloading %s from huggingface.co; this happens once.", repository)
+    # Its HTTP client overflows on a wait of over 24 days, which is a common way to say "no limit".
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 60 * 60)
     try:
         return Path(hf_hub_download(repository, filename, revision=revision))
     except Exception as error:  # the HTTP client's errors share no base with the hub's

@@ -26,7 +26,7 @@ class TrainConfig(Strict):
     seed: NonNegativeInt = 0
 
     method: Method = "ranks"
-    scorer: Scorer = "softmax"  # this and the next three are read only by the method ranks
+    scorer: Scorer = "mean-teacher"  # this and the next three are read only by the method ranks
     ranks: bool = True
     isw: bool = True
     ew: bool = True
@@ -83,6 +83,7 @@ PRESETS = {
     "paper": TrainConfig(
         preset="paper",
         network=NetworkConfig(encoder="crops", width=1024, blocks=2, hidden=128, norm="batch"),
+        scorer="softmax",
         k=8,
         unlabelled_weight=1,
         ramp_epochs=35,

@@ -1,11 +1,9 @@
 """Training a detector on a dataset's boxes. Importance labels play no part."""
 
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import numpy as np
@@ -25,16 +23,14 @@ from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.people import People
 from ipd_cli.training.artifacts import origin_of
 from ipd_cli.training.detection_loss import detection_loss
-from ipd_cli.training.view_batches import view_batches
+from ipd_cli.training.view_batches import echoed, view_batches
 from ipd_cli.training.views import Example, View
 from ipd_cli.utils.parallel import prefetch_map
 from ipd_cli.utils.progress import track
 
 BATCH = 6  # views
-# The backbone's pass is nearly all of the cost, so a batch's maps are kept for a while and used so
-# many times, on average (data echoing: Choi et al., 2019).
 ECHOES = 3
-KEPT = 160  # batches, of a megabyte a view
+KEPT = 160  # batches
 MAX_GRADIENT = 10
 
 
@@ -56,15 +52,9 @@ def train_detector(
     head = PeopleHead(backbone_shape(config.backbone).channels).to(device)
 
     count = math.ceil(epochs * len(examples) / BATCH / ECHOES)
-
-    def losses() -> Iterator[Tensor]:
-        random, kept = Random(seed), deque[tuple[list[View], FeatureMap]](maxlen=KEPT)
-        for views, pixels in view_batches(examples, extractor, BATCH, count, seed):
-            kept.append((views, extractor.backbone.get()(pixels).stored()))
-            for batch in (kept[-1], *random.choices(kept, k=ECHOES - 1)):
-                yield detect_in_views(head, *batch)[0]
-
-    minimise(losses(), count * ECHOES, [parameter_group(head)])
+    batches = view_batches(examples, extractor, BATCH, count, seed)
+    steps = echoed(batches, extractor, ECHOES, KEPT, seed)
+    minimise((detect_in_views(head, *s)[0] for s in steps), count * ECHOES, [parameter_group(head)])
     origins = [origin_of(dataset.info) for dataset in datasets]
     save_weights(path, DetectorCard(config.patches, origins, config.backbone, "people"), head, {})
     vals = {d.info.name: [r for r in d.labelled("val") if r.has_lead] for d in datasets}

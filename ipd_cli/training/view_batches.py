@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from ipd_cli.boxes import Size
-from ipd_cli.model.backbone import FeatureExtractor
+from ipd_cli.model.backbone import FeatureExtractor, FeatureMap
 from ipd_cli.training.views import Example, View, random_view
 
 SHAPES = (2, 3), (3, 4), (1, 1), (4, 3), (3, 2), (16, 9)
@@ -41,6 +41,21 @@ def view_batches(
     loader = DataLoader(_Drawn(plans, extractor), None, num_workers=workers, pin_memory=pins)
     for views, pixels in loader:
         yield views, pixels.to(extractor.device, non_blocking=pins)
+
+
+def echoed(
+    batches: Iterable[ViewBatch], extractor: FeatureExtractor, echoes: int, kept: int, seed: int
+) -> Iterator[tuple[list[View], FeatureMap]]:
+    """Each batch's maps, and then those of `echoes` - 1 of the last `kept` batches.
+
+    A frozen backbone's pass is most of the cost of a step, so its maps are used again (data
+    echoing: Choi et al., 2019). A view's take a megabyte.
+    """
+    random, recent = Random(seed), deque[tuple[list[View], FeatureMap]](maxlen=kept)
+    for views, pixels in batches:
+        recent.append((views, extractor.backbone.get()(pixels).stored()))
+        yield recent[-1]
+        yield from random.choices(recent, k=echoes - 1)
 
 
 def _plans(examples: Sequence[Example], size: int, random: Random) -> Iterator[Plan]:

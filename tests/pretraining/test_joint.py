@@ -4,7 +4,7 @@ import torch
 from ipd_cli.boxes import as_boxes
 from ipd_cli.model.people import People
 from ipd_cli.training.views import Example, View
-from pretraining.joint import casts, train_jointly
+from pretraining.joint import Schedule, casts, train_jointly
 
 HEADS = as_boxes([[10, 10, 20, 20], [70, 10, 80, 20]])
 BODIES = as_boxes([[5, 8, 25, 90], [65, 8, 85, 90]])
@@ -24,6 +24,6 @@ def test_a_cast_that_lacks_the_lead_is_left_out():
 def test_a_few_steps_move_every_adapted_layer(demo):
     records = demo.labelled("train")[:6]
     examples = [Example(r, People.of(r.boxes, "faces"), r.important * 1.0) for r in records]
-    adapter, _, _ = train_jointly(examples, 6, epochs=8, seed=0, device=torch.device("cpu"))
-    assert len(adapter) == 6 * 4 * 2
+    adapter, _, _ = train_jointly(examples, Schedule(1, batch=3, blocks=2), 0, torch.device("cpu"))
+    assert len(adapter) == 2 * 4 * 2
     assert all(tensor.isfinite().all() and tensor.any() for tensor in adapter.values())
