@@ -1,17 +1,15 @@
 """Box arithmetic. A box is x1, y1, x2, y2 in pixels of the upright photo."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ipd_cli.types import Kind
 
-Boxes: TypeAlias = NDArray[np.float64]  # (people, 4)
-Flags: TypeAlias = NDArray[np.bool_]  # (people,)
-Scores: TypeAlias = NDArray[np.float64]  # (people,)
-Size: TypeAlias = tuple[int, int]  # width, height
-Margins: TypeAlias = tuple[float, float, float, float]  # left, up, right, down, in box sizes
+type Boxes = NDArray[np.float64]  # (people, 4)
+type Flags = NDArray[np.bool_]  # (people,)
+type Scores = NDArray[np.float64]  # (people,)
+type Size = tuple[int, int]  # width, height
+type Margins = tuple[float, float, float, float]  # left, up, right, down, in box sizes
 
 CORNERS = ("x1", "y1", "x2", "y2")
 MAX_PEOPLE = 2000

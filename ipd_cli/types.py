@@ -1,11 +1,9 @@
 """The words that users choose between. Light enough for `ipd --help` to import."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Kind: TypeAlias = Literal["faces", "bodies"]
-Split: TypeAlias = Literal["train", "val", "test"]
-Preset: TypeAlias = Literal["fast", "paper"]
-Scorer: TypeAlias = Literal["softmax", "mean-teacher", "label-propagation"]
-Method: TypeAlias = Literal[
-    "ranks", "supervised", "pseudo-label", "mean-teacher", "label-propagation"
-]
+Kind = Literal["faces", "bodies"]
+Split = Literal["train", "val", "test"]
+Preset = Literal["fast", "paper"]
+Scorer = Literal["softmax", "mean-teacher", "label-propagation"]
+Method = Literal["ranks", "supervised", "pseudo-label", "mean-teacher", "label-propagation"]

@@ -91,7 +91,7 @@ def ranking_loss(
 ) -> Tensor:
     """The labelled losses of `ipd train`, on soft targets and one cast of each view."""
     samples, targets = [], []
-    for view, maps, detected in zip(views, map(FeatureMap, *features), found, strict=True):
+    for view, maps, detected in zip(views, features.unstacked(), found, strict=True):
         if choices := list(casts(view, detected)):
             weights = [2 if people is detected else 1 for people, _ in choices]
             people, importance = random.choices(choices, weights)[0]

@@ -27,7 +27,7 @@ SURE = 0.9  # a detector's confidence in a body without a face
 
 
 def with_heads(bodies: Boxes, keypoints: list[Keypoints]) -> People:
-    heads = np.reshape(list(map(_head, bodies, keypoints)), (-1, 4))
+    heads = np.reshape(list(map(_head, bodies, keypoints, strict=True)), (-1, 4))
     facing = [float(bool({"nose", *EYES} & one.keys())) if one else np.nan for one in keypoints]
     return People(heads, bodies, np.array(facing), np.ones(len(bodies)))
 

@@ -1,12 +1,10 @@
 """Read, predict, write. Photos and the frames of videos take the same way, in order."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
+from itertools import batched, chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
@@ -19,7 +17,7 @@ from ipd_cli.media.hashing import sha256_file, sha256_of
 from ipd_cli.media.image import Photo, as_photo, open_photo
 from ipd_cli.media.video import read_frames
 from ipd_cli.utils.cache import Cache
-from ipd_cli.utils.parallel import Lazy, batched, prefetch_map
+from ipd_cli.utils.parallel import Lazy, prefetch_map
 from ipd_cli.utils.progress import track
 
 if TYPE_CHECKING:
@@ -131,7 +129,7 @@ class Pipeline:
                 label.check(photo, result.sha256)
         return result
 
-    def _predict(self, batch: list[Result]) -> Iterator[Result]:
+    def _predict(self, batch: Sequence[Result]) -> Iterator[Result]:
         new = [result for result in batch if not (result.error or result.reused)]
         answers = self.predictor.predict((r.photo.get() for r in new), map(self._boxes, new))
         for result in batch:

@@ -1,13 +1,11 @@
 """ipd annotate"""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
@@ -16,12 +14,17 @@ from ipd_cli.commands.console import command_line, plural, say, show, show_json,
 from ipd_cli.errors import UsageError
 from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.utils.fs import lock_folder, newest
-
-if TYPE_CHECKING:
-    from ipd_cli.annotation.pipeline import Result
-    from ipd_cli.inference.prediction import Prediction
-    from ipd_cli.inference.predictor import Predictor
-    from ipd_cli.media.discovery import Shoot
+lazy from ipd_cli.annotation.labels import given_labels
+lazy from ipd_cli.annotation.pipeline import Pipeline, Result, Writer
+lazy from ipd_cli.annotation.writers import PictureFolder
+lazy from ipd_cli.annotation.writers.html import REPORT, HtmlWriter
+lazy from ipd_cli.annotation.writers.images import ImageWriter
+lazy from ipd_cli.annotation.writers.tables import TableWriter
+lazy from ipd_cli.annotation.writers.video import VideoWriter
+lazy from ipd_cli.inference.prediction import Prediction
+lazy from ipd_cli.inference.predictor import Predictor
+lazy from ipd_cli.media.discovery import Shoot, find_inputs, is_video
+lazy from ipd_cli.model.checkpoint import FILENAME, RUNS
 
 TABLES_UP_TO = 3  # photos; more get a line each
 SHOWN_PEOPLE = 10
@@ -32,7 +35,7 @@ def parse_ratio(text: str) -> float:
     width, *height = re.split("[:x/]", text.lower().replace(",", "."), maxsplit=1)
     try:
         ratio = float(width) / float(height[0]) if height else float(width)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         ratio = math.nan
     if not 0.01 <= ratio <= 100:
         raise BadParameter("write it as width:height, such as 1:1, 4:5 or 16:9")
@@ -69,7 +72,6 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Find the people in photos or videos, rank them, and draw the result."""
-    from ipd_cli.media.discovery import find_inputs, is_video
 
     if keep_leads and not boxes:
         raise UsageError("--keep-leads goes only with --boxes.")
@@ -79,18 +81,8 @@ def run(
         say(f"--crop and --report leave out {plural(videos, 'video')}.", "yellow")
     report = report and videos < len(shoot.inputs)
 
-    from ipd_cli.annotation.pipeline import Pipeline, Writer
-    from ipd_cli.annotation.writers import PictureFolder
-    from ipd_cli.annotation.writers.html import FILENAME, HtmlWriter
-    from ipd_cli.annotation.writers.images import ImageWriter
-    from ipd_cli.annotation.writers.tables import TableWriter
-    from ipd_cli.annotation.writers.video import VideoWriter
-    from ipd_cli.inference.predictor import Predictor
-
     predictor, labels = Predictor(model, people=people, detector=detector, device=device), {}
     if boxes:
-        from ipd_cli.annotation.labels import given_labels
-
         if not people and len(predictor.model.card.default_kinds) > 1:
             raise UsageError("Say what the boxes show: --people faces or --people bodies.")
         labels = given_labels(boxes, predictor.kind, shoot.inputs, keep_leads)
@@ -106,7 +98,7 @@ def run(
     with lock_folder(out, wait=True):
         results = Pipeline(predictor, writers, labels, every)(shoot.inputs)
         failures = _show_results(results, shoot, predictor, as_json)
-    say(f"Open {out / FILENAME} to check the results." if report else f"The results are in {out}.")
+    say(f"Open {out / REPORT} to check the results." if report else f"The results are in {out}.")
     if failures:
         raise Exit(1)
 
@@ -123,7 +115,6 @@ def _about(root: Path, predictor: Predictor) -> dict[str, str]:
 
 
 def _introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:
-    from ipd_cli.model.checkpoint import FILENAME, RUNS
 
     model, found = predictor.model, f"found by {predictor.detector}"
     if with_boxes == inputs:

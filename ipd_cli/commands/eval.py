@@ -1,19 +1,22 @@
 """ipd eval"""
 
-from __future__ import annotations
-
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from ipd_cli.commands import options
 from ipd_cli.commands.console import plural, say, show, show_json, show_table, suggest
-
-if TYPE_CHECKING:
-    from ipd_cli.evaluation.metrics import Interval, Metrics
-    from ipd_cli.evaluation.report import Entry
+from ipd_cli.errors import UsageError
+from ipd_cli.utils.fs import new_folder, require_empty
+lazy from ipd_cli.dataset.store import find_dataset, read_dataset
+lazy from ipd_cli.evaluation.compare import compare
+lazy from ipd_cli.evaluation.metrics import Interval, Metrics
+lazy from ipd_cli.evaluation.report import Entry, rankings, summary, write_report
+lazy from ipd_cli.model.checkpoint import load_model
+lazy from ipd_cli.training.artifacts import own_dataset
+lazy from ipd_cli.utils.device import choose_device
 
 COMPARED = {"mAP": "mAP", "top1": "Top-1"}
 SHOWN_RANKS = {1: "Top-1", 2: "CMC top-2", 3: "CMC top-3", 5: "CMC top-5"}
@@ -37,14 +40,6 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Measure mAP, top-1, CMC and verdicts beside simple baselines, or compare several methods."""
-    from ipd_cli.dataset.store import find_dataset, read_dataset
-    from ipd_cli.errors import UsageError
-    from ipd_cli.evaluation.compare import compare
-    from ipd_cli.evaluation.report import summary, write_report
-    from ipd_cli.model.checkpoint import load_model
-    from ipd_cli.training.artifacts import own_dataset
-    from ipd_cli.utils.device import choose_device
-    from ipd_cli.utils.fs import new_folder, require_empty
 
     names = model or ([] if scores else ["latest"])
     if detector and not (end_to_end and names):
@@ -87,7 +82,6 @@ def _figure(value: float, interval: Interval) -> str:
 
 
 def _show_comparison(entries: list[Entry], end_to_end: bool) -> None:
-    from ipd_cli.evaluation.report import rankings
 
     rows = []
     for (name, metrics), entry in zip_longest(rankings(entries), entries):
@@ -108,7 +102,6 @@ def _show_comparison(entries: list[Entry], end_to_end: bool) -> None:
 
 
 def _show(entry: Entry, end_to_end: bool) -> None:
-    from ipd_cli.evaluation.report import rankings
 
     evaluation = entry.evaluation
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain, pairwise
 from pathlib import PurePosixPath
-from typing import TypeAlias
 
 import numpy as np
 from PIL.ExifTags import IFD, Base
@@ -24,7 +23,7 @@ TRAINED_ON = "the model was trained on"
 VALIDATED_ON = "chose the model, as its validation photos"
 HELD_OUT = "are also in a val or test split"
 
-Pairs: TypeAlias = list[tuple[str, str]]  # of photos' names
+type Pairs = list[tuple[str, str]]  # of photos' names
 
 
 def find_duplicates(records: Sequence[Record]) -> Pairs:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import batched
 
 import safetensors.torch
 import torch
@@ -22,7 +23,7 @@ from ipd_cli.model.pooled_encoder import pool_people
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import Cache
 from ipd_cli.utils.device import default_batch_size
-from ipd_cli.utils.parallel import batched, prefetch_map
+from ipd_cli.utils.parallel import prefetch_map
 from ipd_cli.utils.progress import track
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +62,7 @@ class Candidate:
     label: Label = Label()
 
 
-Offered: TypeAlias = list[Candidate | Skipped]
+type Offered = list[Candidate | Skipped]
 
 
 def label_of(name: str, boxes: Boxes, flags: Sequence[bool | None], rest: Label) -> Label | Skipped:

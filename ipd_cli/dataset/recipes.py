@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from os.path import expanduser
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -16,7 +16,7 @@ LOCAL = Path("datasets.toml")
 SHARES: dict[Split, float] = {"train": 70, "val": 15, "test": 15}
 SOURCES = {"release", "images", "labels", "urls", "videos", "synthetic"}
 
-Place: TypeAlias = Annotated[Path, AfterValidator(lambda path: Path(expanduser(path)))]  # noqa: PTH111
+Place = Annotated[Path, AfterValidator(lambda path: Path(expanduser(path)))]  # noqa: PTH111
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 
 from ipd_cli.boxes import MAX_PEOPLE, areas, centres, clip
 from ipd_cli.dataset.duplicates import camera_and_time
@@ -13,7 +14,7 @@ from ipd_cli.errors import IpdError, PhotoError
 from ipd_cli.media.hashing import HASH_SIDE, perceptual_hash, sha256_file
 from ipd_cli.media.image import WORKING_SIDE, Photo, open_photo
 from ipd_cli.types import Kind
-from ipd_cli.utils.parallel import batched, prefetch_map
+from ipd_cli.utils.parallel import prefetch_map
 
 BATCH_SIZE = 8
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, TypeAlias, TypeVar, cast, get_args
+from typing import Literal, cast, get_args
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from ipd_cli.utils.fs import newest, write_json
 from ipd_cli.utils.schema import parse_versioned, versioned
 from ipd_cli.utils.tables import Row, read_table, write_table
 
-Edition: TypeAlias = Literal["own", "official", "rebuilt"]  # of a set with published figures
-T = TypeVar("T")
+Edition = Literal["own", "official", "rebuilt"]  # of a set with published figures
 
 FORMAT = 1
 HOME = Path("datasets")
@@ -113,7 +112,7 @@ class Skipped:
     what: str = "photo"  # or only a "box" or a "row"
 
 
-def drop_skipped(items: Iterable[T | Skipped], skipped: list[Skipped]) -> Iterator[T]:
+def drop_skipped[T](items: Iterable[T | Skipped], skipped: list[Skipped]) -> Iterator[T]:
     """Pass on what is usable, and add the rest to `skipped`."""
     for item in items:
         if isinstance(item, Skipped):

@@ -1,12 +1,10 @@
 """Finding people. Detectors share one small protocol and import their libraries when loaded."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -20,9 +18,12 @@ from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import Cache
 from ipd_cli.utils.parallel import Lazy, map_in_groups
-
-if TYPE_CHECKING:
-    from ipd_cli.model.backbone import FeatureExtractor
+lazy from ipd_cli.detection.hf import TransformersDetector
+lazy from ipd_cli.detection.mtcnn import Mtcnn
+lazy from ipd_cli.detection.on_features import FeatureDetector
+lazy from ipd_cli.detection.yolo import Yolo
+lazy from ipd_cli.model.backbone import FeatureExtractor
+lazy from ipd_cli.utils.device import choose_device
 
 FILENAME = "detector.safetensors"
 CHOICES = "bundled, open, mtcnn, a YOLO model, a weights file, or hf:facebook/detr-resnet-50"
@@ -83,22 +84,14 @@ class PeopleFinder:
 def load_detector(
     name: str, kind: Kind, device: str = "auto", extractor: FeatureExtractor | None = None
 ) -> Detector:
-    from ipd_cli.utils.device import choose_device
 
     check_detector(name, kind)
     if name.startswith("hf:"):
-        from ipd_cli.detection.hf import TransformersDetector
-
         return TransformersDetector(name.removeprefix("hf:"), kind, choose_device(device))
     if _weights_file(name).suffix == ".safetensors":
-        from ipd_cli.detection.on_features import FeatureDetector
-
         return FeatureDetector(_weights_file(name), kind, choose_device(device), extractor)
     if name == "mtcnn":
-        from ipd_cli.detection.mtcnn import Mtcnn
-
         return Mtcnn(choose_device(device))
-    from ipd_cli.detection.yolo import Yolo
 
     return Yolo(name, kind, choose_device(device))
 

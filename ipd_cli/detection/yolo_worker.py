@@ -32,7 +32,7 @@ class Worker:
             shutil.copyfile(path, "weights.pt")
             try:
                 self.model = YOLO("weights.pt")
-            except (TypeError, AttributeError, KeyError, RuntimeError, ImportError):
+            except TypeError, AttributeError, KeyError, RuntimeError, ImportError:
                 return "", {}
         return self.model.task, dict(self.model.names)
 

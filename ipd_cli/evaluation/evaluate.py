@@ -137,7 +137,7 @@ def evaluate_scores(
 def _measure_rankings(
     labelled: list[Record], boxes: Sequence[Boxes], logits: list[Scores]
 ) -> Evaluation:
-    matched = list(map(_with_boxes, labelled, boxes))
+    matched = list(map(_with_boxes, labelled, boxes, strict=True))
     records, targets = [record for record, _ in matched], [leads for _, leads in matched]
     ranked = [leads if r.has_ranking else [] for leads, r in zip(targets, labelled, strict=True)]
     baselines = {

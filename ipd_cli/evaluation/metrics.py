@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,9 @@ BINS = 10  # of the calibration error
 _NOT_LABELS = "Turn labels of 0 and 1 into indices with np.flatnonzero."
 
 # Each important person's index among a photo's scores, or None if the detector missed them.
-Targets: TypeAlias = Sequence[int | None]
-Rankings: TypeAlias = tuple[Sequence[Scores], Sequence[Targets]]  # of many photos
-Interval: TypeAlias = tuple[float, float]
+type Targets = Sequence[int | None]
+type Rankings = tuple[Sequence[Scores], Sequence[Targets]]  # of many photos
+type Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import batched, product
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,6 @@ from ipd_cli.training.objective import effectiveness_weight, pseudo_important
 from ipd_cli.training.scorers import scorer_for
 from ipd_cli.training.train import Training
 from ipd_cli.utils.fs import atomic_write, keep_earlier
-from ipd_cli.utils.parallel import batched
 from ipd_cli.utils.progress import track
 
 COUNTS = ("0", "1", "2", "3", "4 or more")
@@ -130,9 +129,10 @@ def pseudo_labels(training: Training, network: Point) -> Iterator[Example]:
     records = track(training.photos.unlabelled, "Pseudo-labelling")
     photos = zip(records, steps.unlabelled, strict=True)
     for number, some in enumerate(batched(photos, config.unlabelled_batch)):
-        labelled = steps[number].to(network.device).sampled(config.k)
+        labelled, leads = steps[number].sampled(config.k)
+        seeds = labelled.to(network.device), leads.to(network.device)
         batch = Batch.of([sample for _, sample in some]).to(network.device)
-        scores = scorer_for(config, network, network, *labelled)(batch)
+        scores = scorer_for(config, network, network, *seeds)(batch)
         if config.method == "ranks" and config.ranks:
             important = pseudo_important(scores, batch.mask, config.alpha)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -55,7 +55,7 @@ class CellResult:
     split_digest: str
 
 
-Results: TypeAlias = Mapping[Cell, CellResult]
+type Results = Mapping[Cell, CellResult]
 
 
 @dataclass

@@ -59,7 +59,9 @@ def _markdown(grid: Grid, title: str, summary: pd.DataFrame) -> str:
                 lines[-1] += [f"{one.mAP_first:.1f}", published]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    body = "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    body = "\n".join(
+        f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in lines
+    )
 
     info, presets, count = grid.dataset.info, sorted(set(summary["preset"])), len(grid.seeds)
     seeds = f"Mean ± standard deviation over {count} seeds" if count > 1 else "One seed"

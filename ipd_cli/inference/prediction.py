@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ipd_cli.model.calibration import Verdict, sigmoid
 from ipd_cli.model.people import People
 from ipd_cli.types import Kind
 
-Box: TypeAlias = tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels of the upright photo
+type Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels of the upright photo
 BOXES = "box", "face", "body"
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from functools import cached_property
-from itertools import repeat
+from itertools import batched, repeat
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -26,7 +26,7 @@ from ipd_cli.render.crop import crop_box
 from ipd_cli.render.draw import draw_prediction
 from ipd_cli.types import Kind
 from ipd_cli.utils.device import choose_device, default_batch_size
-from ipd_cli.utils.parallel import batched, prefetch_map
+from ipd_cli.utils.parallel import prefetch_map
 
 SCREEN_SIDE = 2048
 
@@ -138,7 +138,7 @@ def _query(source: PhotoLike, values: ArrayLike | None) -> _Query:
         return _Query(photo, None)
     try:
         boxes = np.array(values, dtype=np.float64)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         boxes = np.array([np.nan])  # refused below
     if not boxes.size:
         return _Query(photo, as_boxes([]))

@@ -83,7 +83,7 @@ def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
     root = _common_folder([path for path in named if path not in left_out])
     # Windows paths on several drives share nothing, and their names start with the drive's letter.
     names = ("/".join(_absolute(p).parts[len(root.parts) :]).replace(":\\", "") for p in paths)
-    return Shoot(root, list(map(Input, paths, names)), others)
+    return Shoot(root, list(map(Input, paths, names, strict=True)), others)
 
 
 def _expand(argument: Path) -> list[Path]:

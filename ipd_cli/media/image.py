@@ -9,7 +9,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import pillow_heif
@@ -64,9 +64,9 @@ class Photo:
         return self.exif.get(ExifTags.Base.Orientation, 1)
 
 
-Encoded: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes]
+type Encoded = str | os.PathLike[str] | bytes | IO[bytes]
 # An array is RGB bytes, as (height, width, 3). OpenCV's are BGR: pass `array[..., ::-1]`.
-PhotoLike: TypeAlias = Encoded | Image.Image | NDArray[np.uint8] | Photo
+type PhotoLike = Encoded | Image.Image | NDArray[np.uint8] | Photo
 
 
 def open_photo(source: Path | bytes, at_least: int | None = WORKING_SIDE) -> Photo:

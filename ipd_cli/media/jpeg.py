@@ -23,7 +23,7 @@ def with_end_marker(content: bytes) -> bytes | None:
     picture = content[: _end_of_scans(content)].rstrip(b"\xff")  # which may pad a marker
     try:
         decoded = {_pixels(picture + ending + END) for ending in _ENDINGS}
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return None
     return picture + END if len(decoded) == 1 else None
 

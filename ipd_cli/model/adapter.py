@@ -1,14 +1,13 @@
 """Low-rank adapters (Hu et al., 2022): a fine-tuned backbone in a few megabytes."""
 
 import hashlib
-from typing import TypeAlias
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 # LAYER.down and LAYER.up for some of the backbone's linear layers; empty for a plain backbone.
-Adapter: TypeAlias = dict[str, Tensor]
+type Adapter = dict[str, Tensor]
 
 
 def merge_adapter(weights: dict[str, Tensor], adapter: Adapter) -> dict[str, Tensor]:

@@ -12,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
+lazy from timm.models.vision_transformer import Block, VisionTransformer
 
 from ipd_cli.boxes import Size
 from ipd_cli.errors import UsageError
@@ -47,7 +48,10 @@ class FeatureMap(NamedTuple):
         """In patches."""
         return self.patches.shape[-2], self.patches.shape[-3]
 
-    def stored(self) -> "FeatureMap":
+    def unstacked(self) -> Iterator[FeatureMap]:
+        return map(FeatureMap, *self, strict=True)
+
+    def stored(self) -> FeatureMap:
         """In float16, as the cache holds it, so that cached maps equal fresh ones."""
         return FeatureMap(*(part.detach().half() for part in self))
 
@@ -117,7 +121,6 @@ def _prefix_attention(queries: Tensor, keys: Tensor, prefix: int) -> Tensor:
 
 
 def _empty_vit(name: str) -> Any:
-    from timm.models.vision_transformer import Block, VisionTransformer
 
     # On the meta device, it skips an initialisation that would be replaced.
     with suppress(TypeError), torch.device("meta"):
@@ -182,6 +185,6 @@ class FeatureExtractor:
             if for_cache:
                 batch = batch._replace(intermediate=torch.empty(len(alike), 0))
                 batch = FeatureMap(*(part.contiguous().cpu() for part in batch))
-            return map(FeatureMap, *batch)
+            return batch.unstacked()
 
         return map_in_groups(encode_alike, pixels, key=lambda tensor: tensor.shape)

@@ -33,20 +33,20 @@ class Batch(NamedTuple):
     mask: Tensor  # (B, N), false at padding
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "Batch":
+    def of(cls, samples: Sequence[Sample]) -> Batch:
         counts = torch.tensor([len(sample.people) for sample in samples])
         mask = torch.arange(int(counts.max())) < counts[:, None]
         people = torch.cat([sample.people for sample in samples])
         rows = padded(torch.arange(len(people)), mask)
         return cls([s.scene for s in samples], people, torch.repeat_interleave(counts), rows, mask)
 
-    def pick(self, picks: Picks) -> "Batch":
+    def pick(self, picks: Picks) -> Batch:
         """The same photos with only the picked people: the paper's sub-graph."""
         used, rows = self.rows.gather(1, picks.places)[picks.mask].unique(return_inverse=True)
         rows = padded(rows, picks.mask)
         return Batch(self.scenes, self.people[used], self.owners[used], rows, picks.mask)
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         tensors = self.people, self.owners, self.rows, self.mask
         return Batch([send(s, device) for s in self.scenes], *(send(t, device) for t in tensors))
 

@@ -5,7 +5,7 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -30,8 +30,6 @@ FORMAT = 3  # which adds adapters, whole people and the learnt verdict
 FILENAME = "model.safetensors"
 ADAPTER = "adapter."  # leads the names of its tensors
 RUNS = Path("runs")
-
-C = TypeVar("C")
 
 
 @dataclass(frozen=True)
@@ -167,7 +165,7 @@ def save_weights(path: Path, card: object, network: nn.Module, adapter: Adapter)
     atomic_write(path, save(weights, {"ipd": json.dumps(values)}))
 
 
-def load_weights(path: Path, schema: type[C]) -> tuple[C, dict[str, Tensor], Adapter]:
+def load_weights[C](path: Path, schema: type[C]) -> tuple[C, dict[str, Tensor], Adapter]:
     try:
         with safe_open(path, "pt") as file:
             text = (file.metadata() or {}).get("ipd", "")

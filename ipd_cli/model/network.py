@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import batched
 from typing import Self
 
 import torch
@@ -14,7 +15,6 @@ from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.crop_encoder import CropEncoder
 from ipd_cli.model.pooled_encoder import PooledEncoder
 from ipd_cli.model.relation import SIZE_CLASSES, RelationBlock, in_size_classes
-from ipd_cli.utils.parallel import batched
 
 
 class Point(nn.Module):

@@ -1,7 +1,5 @@
 """Where to crop: on the lead or the pair, and through nobody's head."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

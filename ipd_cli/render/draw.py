@@ -1,7 +1,5 @@
 """Drawing a prediction. The lead differs in light, weight and words, never in hue alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,9 +24,10 @@ from ipd_cli.training.engine import LOSSES
 from ipd_cli.utils.fs import atomic_write, clear_leftovers, require_empty, write_json
 from ipd_cli.utils.schema import parse_versioned, versioned
 from ipd_cli.utils.tables import read_table, write_table
+lazy from ipd_cli.render.plots import chart
 
-Epoch: TypeAlias = dict[str, float]  # a row of history.csv
-History: TypeAlias = list[Epoch]
+type Epoch = dict[str, float]  # a row of history.csv
+type History = list[Epoch]
 
 FORMAT = 3  # which allows feature recipe 2
 MARKER = "config.json"
@@ -152,7 +153,6 @@ def best_epoch(history: History) -> Epoch:
 
 
 def plot_history(folder: Path, history: History) -> None:
-    from ipd_cli.render.plots import chart
 
     best = best_epoch(history)
     with _unless_open(), chart(folder / "curves.png", folder.name, panels=2) as (losses, quality):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -12,8 +12,8 @@ from ipd_cli.model.config import NetworkConfig
 from ipd_cli.types import Method, Preset, Scorer
 from ipd_cli.utils.schema import Strict, parse, read_toml
 
-Fraction: TypeAlias = Annotated[float, Field(ge=0, lt=1)]
-Settings: TypeAlias = dict[str, Any]
+type Fraction = Annotated[float, Field(ge=0, lt=1)]
+type Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class TrainConfig(Strict):
             return self.method
         return self.scorer if self.method == "ranks" else "softmax"
 
-    def covering(self, pool: int) -> "TrainConfig":
+    def covering(self, pool: int) -> TrainConfig:
         """With epochs that are long enough for so many unlabelled photos."""
         if not self.epochs_per_pass:
             return self

@@ -1,7 +1,7 @@
 """What the detector of whole people learns from. Each box is trained only where it is known."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -29,7 +29,7 @@ GUESSED_HEAD_WEIGHT = 0.1
 BOX_WEIGHT = 1.5
 JUDGE_WEIGHT = 0.3
 
-Owners: TypeAlias = tuple[Tensor, Tensor]  # the photo, and the person in it, of some guesses
+type Owners = tuple[Tensor, Tensor]  # the photo, and the person in it, of some guesses
 
 
 class Truth(NamedTuple):

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from typing import TypeVar
 
 from torch import nn
+lazy from accelerate import Accelerator
+lazy from accelerate.utils import gather_object
 
 from ipd_cli.utils.device import choose_device
-
-T = TypeVar("T")
 
 
 class ProcessGroup:
@@ -17,8 +16,6 @@ class ProcessGroup:
         self.rank, self.world_size = 0, 1
         # An accelerator's state is shared by the whole process and would fix its device for good.
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
-            from accelerate import Accelerator
-
             # The encoder chooses its own precision, so that it is the same wherever the model runs.
             self._accelerator = Accelerator(cpu=self.device.type == "cpu", mixed_precision="no")
             self.rank = self._accelerator.process_index
@@ -35,19 +32,18 @@ class ProcessGroup:
         shared.broadcast_buffers = False  # all are frozen, and a step has several forward passes
         return shared
 
-    def shard(self, items: Sequence[T]) -> Sequence[T]:
+    def shard[T](self, items: Sequence[T]) -> Sequence[T]:
         """This process's part. `all_gather` puts the parts together in their order."""
         start, stop = (rank * len(items) // self.world_size for rank in (self.rank, self.rank + 1))
         return items[start:stop]
 
-    def all_gather(self, part: list[T]) -> list[T]:
+    def all_gather[T](self, part: list[T]) -> list[T]:
         if self.world_size == 1:
             return part
-        from accelerate.utils import gather_object
 
         return gather_object(part)
 
-    def broadcast(self, value: T) -> T:
+    def broadcast[T](self, value: T) -> T:
         """The main process's value, once every process has come this far."""
         return self.all_gather([value])[0]
 

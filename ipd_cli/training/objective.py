@@ -6,7 +6,7 @@ that is false at padding.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -15,8 +15,8 @@ from torch import Tensor
 from ipd_cli.model.batch import Batch, Picks
 from ipd_cli.training.sampling import at_random, lead_and_others
 
-Sampler: TypeAlias = Callable[[Tensor, Tensor], tuple[Picks, Tensor]]  # people and their targets
-Weighting: TypeAlias = Callable[[Tensor, Tensor], Tensor]
+type Sampler = Callable[[Tensor, Tensor], tuple[Picks, Tensor]]  # people and their targets
+type Weighting = Callable[[Tensor, Tensor], Tensor]
 
 
 def pseudo_important(scores: Tensor, mask: Tensor, alpha: float) -> Tensor:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -21,7 +21,7 @@ SHAPES = (2, 3), (3, 4), (1, 1), (4, 3), (3, 2), (16, 9)
 JITTER = 0.12  # of the log of a photo's shape, before the nearest one is taken
 WORKERS = 6  # at most
 
-ViewBatch: TypeAlias = tuple[list[View], Tensor]  # with (B, height, width, 3) bytes
+type ViewBatch = tuple[list[View], Tensor]  # with (B, height, width, 3) bytes
 
 
 class Plan(NamedTuple):

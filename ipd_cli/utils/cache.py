@@ -34,7 +34,7 @@ class Cache:
     def get(self, key: str) -> bytes | None:
         try:
             content = zlib.decompress(self.path(key).read_bytes())
-        except (OSError, zlib.error):
+        except OSError, zlib.error:
             return None
         with suppress(OSError):
             os.utime(self.path(key))  # eviction takes the least recently used first

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 from filelock import FileLock, Timeout
 
@@ -25,7 +24,7 @@ NAME_BYTES = 255  # the longest name on any common file system
 _LITTER = (OWN, ".DS_Store", "lost+found")
 _NAMING = threading.Lock()
 
-Rename: TypeAlias = Callable[[Path, Path], Path]  # puts a finished temporary in place, says where
+type Rename = Callable[[Path, Path], Path]  # puts a finished temporary in place, says where
 
 
 def atomic_write(

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 Display = Callable[[Iterable[Any], str, int | None], Iterator[Any]]
 
 display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
-def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+def track[T](items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     show = display.get()
     if show is None:
         return iter(items)

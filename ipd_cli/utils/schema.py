@@ -6,13 +6,11 @@ import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from ipd_cli.errors import IpdError
-
-T = TypeVar("T")
 
 
 class Strict:
@@ -21,7 +19,7 @@ class Strict:
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-def parse(schema: type[T], values: object, where: Path | str) -> T:
+def parse[T](schema: type[T], values: object, where: Path | str) -> T:
     try:
         return TypeAdapter(schema).validate_python(values)
     except ValidationError as error:
@@ -49,7 +47,7 @@ def versioned(record: Any, version: int) -> dict[str, Any]:
     return {"format": version, **dataclasses.asdict(record)}
 
 
-def parse_versioned(
+def parse_versioned[T](
     schema: type[T],
     text: str | bytes,
     version: int,

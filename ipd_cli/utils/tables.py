@@ -9,13 +9,14 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+
+lazy from bs4.dammit import UnicodeDammit
 
 from ipd_cli.errors import IpdError
 from ipd_cli.utils.fs import atomic_write
 
-Rows: TypeAlias = Iterable[Iterable[object]]
-Lines: TypeAlias = Iterator[tuple[int, list[str]]]  # the number of each, and its cells
+type Rows = Iterable[Iterable[object]]
+type Lines = Iterator[tuple[int, list[str]]]  # the number of each, and its cells
 
 MAX_TEXT_BYTES = 10**9
 HEADER_WITHIN = 20  # lines; a title or notes may stand above the header
@@ -93,7 +94,6 @@ def as_flag(word: str) -> bool | None:
 
 def read_text(path: Path) -> str:
     """By its byte-order mark, or else as UTF-8, or else as Windows-1252."""
-    from bs4.dammit import UnicodeDammit
 
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise IpdError(f"{path} is over the limit of 1 GB for text. Is it the right file?")

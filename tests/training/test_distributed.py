@@ -45,7 +45,7 @@ def test_two_processes_under_torchrun_train_one_model(demo, ipd):
 
     first, second = (torch.load(f"process-{rank}.pt") for rank in (0, 1))
     torch.testing.assert_close(first["weights"], second["weights"], atol=0, rtol=0)
-    assert not any(map(torch.equal, first["photos"][:4], second["photos"][:4]))
+    assert not any(map(torch.equal, first["photos"][:4], second["photos"][:4], strict=True))
     assert [path.name for path in Path("runs").glob("[!.]*")] == ["demo-ranks"]
     assert outcome.stdout.count("validation mAP") == 1
     best = max(float(row["val_mAP"]) for row in read_csv("runs/demo-ranks/history.csv")[1:])

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+lazy from jinja2 import Environment, PackageLoader
+
 from ipd_cli.annotation.pipeline import Result
 from ipd_cli.inference.prediction import Prediction
 from ipd_cli.media.hashing import Stamp
 from ipd_cli.media.image import open_photo
 from ipd_cli.utils.fs import atomic_write, keep_earlier
 
-FILENAME = "report.html"
+REPORT = "report.html"
 
 
 def certainty(prediction: Prediction) -> float:
@@ -41,12 +43,10 @@ class HtmlWriter:
                 photos.append(_entry(result, result.prediction, self.out))
             yield result
 
-        from jinja2 import Environment, PackageLoader
-
         templates = Environment(loader=PackageLoader(__package__, "page"), autoescape=True)
         photos.sort(key=lambda photo: photo["certainty"])
-        page = templates.get_template(FILENAME).render(self.about, photos=photos, failures=failures)
-        atomic_write(self.out / FILENAME, page.encode(errors="replace"), keep_earlier)
+        page = templates.get_template(REPORT).render(self.about, photos=photos, failures=failures)
+        atomic_write(self.out / REPORT, page.encode(errors="replace"), keep_earlier)
 
 
 def _entry(result: Result, prediction: Prediction, out: Path) -> dict[str, Any]:

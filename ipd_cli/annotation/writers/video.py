@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import TypeAlias
 
 from ipd_cli.annotation.pipeline import Result
 from ipd_cli.annotation.writers import PictureFolder, output_name
@@ -22,7 +21,7 @@ from ipd_cli.utils.parallel import prefetch_map
 REACH = (0.5, 0.5, 0.5, 0.5)  # boxes are grown before matching, since people move between samples
 
 
-Timeline: TypeAlias = list[tuple[float, Prediction]]
+type Timeline = list[tuple[float, Prediction]]
 
 
 @dataclass(frozen=True)

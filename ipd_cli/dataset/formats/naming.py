@@ -4,13 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import unquote
 
 from ipd_cli.errors import IpdError, log
 from ipd_cli.types import Kind, Split
-
-K = TypeVar("K")
 
 CLASS_NAME: dict[Kind, str] = {"faces": "face", "bodies": "person"}
 SPLIT_NAMES: dict[str, Split] = {
@@ -33,7 +30,7 @@ def means_important(name: str) -> bool:
     return bool(re.fullmatch(_IMPORTANT, name.strip(), re.I))
 
 
-def people_classes(
+def people_classes[K](
     names: Mapping[K, str], boxes: Counter[K], kind: Kind, path: Path
 ) -> dict[K, bool]:
     """The classes that are people, and whether each one means important.
@@ -62,7 +59,7 @@ def people_classes(
     return {key: key in important for key in important | ordinary}
 
 
-def _listed(names: Mapping[K, str], keys: set[K]) -> str:
+def _listed[K](names: Mapping[K, str], keys: set[K]) -> str:
     some = sorted(repr(names[key]) for key in keys)
     more = f" and {len(some) - 5} more" if len(some) > 5 else ""
     return ", ".join(some[:5]) + more or "no class"

@@ -35,7 +35,7 @@ def read_ems(path: Path) -> Labels:
                 continue
             try:
                 people = np.array(rows, dtype=float).reshape(len(rows), 5)
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 labels.photos[name] = Skipped(name, "its rows are not x1, y1, x2, y2, label")
                 continue
             important = None if part == "unlabel_data" else people[:, 4] > 0

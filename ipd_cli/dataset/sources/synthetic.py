@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -23,7 +22,7 @@ SLOTS = 8
 NOBODY_SHARE = 0.2
 UNLABELLED_SHARE = 0.2
 INK = (35, 30, 40)
-Colour: TypeAlias = tuple[int, ...]
+type Colour = tuple[int, ...]
 
 
 @dataclass(frozen=True)
