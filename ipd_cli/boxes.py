@@ -89,13 +89,14 @@ def convention_fault(
     """
     if not len(boxes):
         return None
-    if boxes.max() < 2 <= np.min(sizes):
+    sizes = np.asarray(sizes, np.float64)
+    if boxes.max() < 2 <= sizes.min():
         return 0, "the boxes look like fractions of the photo; give them in pixels"
     if not xywh:
         odd = (sides(boxes) < 0).any(axis=1)
         fault = "the box ends before it starts, as if it were x, y, width, height; give its corners"
     else:
-        edges = np.multiply(sizes, 1.01)
+        edges = 1.01 * sizes
         fit_as_corners = (sides(boxes) > 0).all() and (boxes[:, 2:] <= edges).all()
         odd = fit_as_corners & (from_xywh(boxes)[:, 2:] > edges).any(axis=1)
         fault = "the box leaves the photo, as if it were x1, y1, x2, y2; give x, y, width, height"

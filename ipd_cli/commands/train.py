@@ -29,6 +29,9 @@ def run(
     init: Annotated[
         str | None, Option(metavar="MODEL", help="Fine-tune this: bundled, open, latest or a run.")
     ] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="MODEL", help="A frozen model to score the unlabelled photos.")
+    ] = None,
     config: options.Config = None,
     seed: Annotated[int | None, Option(min=0, help="[default: 0]")] = None,
     epochs: options.Epochs = None,
@@ -50,7 +53,7 @@ def run(
     flags = {"preset": preset, "labelled_ratio": labelled_ratio, "seed": seed, "epochs": epochs}
     ablations = {name: False for name, off in switches.items() if off}
     settings = merge(read_settings(config), flags, {"method": method, "scorer": scorer}, ablations)
-    training, folder = prepare_run(settings, dataset or [], init, out, resume, device)
+    training, folder = prepare_run(settings, dataset or [], init, teacher, out, resume, device)
     try:
         history = training.run(folder, tensorboard)
     except KeyboardInterrupt:

@@ -46,7 +46,7 @@ def compare(
             device = str(model.network.device)
             predictor = Predictor(model, people=info.people, detector=detector, device=device)
             found_by = predictor.detector
-        how = "preset {preset}, method {method}".format_map(model.card.training)
+        how = f"preset {model.card.training['preset']}, method {model.card.method}"
         boxes = f"boxes by {found_by}" if found_by else "given boxes"
         log.info(
             "Evaluating %s (%s) on %s, %s split, %s.", model.name, how, info.title, split, boxes

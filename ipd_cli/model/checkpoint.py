@@ -63,6 +63,14 @@ class Card:
     def terms(self) -> str:
         return " ".join(dict.fromkeys(origin.terms for origin in self.origins if origin.terms))
 
+    @property
+    def method(self) -> str:
+        """With its scorer and ablations, as in "ranks (scorer softmax, no ew)"."""
+        if "scorer" not in self.training:
+            return self.training["method"]
+        without = "".join(f", no {part}" for part in self.training["without"])
+        return f"{self.training['method']} (scorer {self.training['scorer']}{without})"
+
     def detector(self, kind: Kind) -> str:
         return [origin.detector for origin in self.origins if origin.people == kind][-1]
 

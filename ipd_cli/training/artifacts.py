@@ -29,7 +29,7 @@ lazy from ipd_cli.render.plots import chart
 type Epoch = dict[str, float]  # a row of history.csv
 type History = list[Epoch]
 
-FORMAT = 3  # which allows feature recipe 2
+FORMAT = 3  # which adds feature recipe 2 and teachers, and averages every method
 MARKER = "config.json"
 HISTORY_COLUMNS = ("epoch", "val_mAP", "settled", *LOSSES, "lambda", "learning_rate", "seconds")
 DESCRIBED = ("preset", "method", "labelled_ratio", "seed")
@@ -43,6 +43,7 @@ class RunInfo:
     datasets: list[str]  # absolute paths
     data_digest: str
     init: str | None = None
+    teacher: str | None = None
     own_objective: bool = False
     processes: int = 1
 
@@ -189,15 +190,32 @@ def new_card(
         if not priors[kind].knows_nobody:
             priors[kind] = Calibration(knows_nobody=True)
 
+    training = {key: getattr(config, key) for key in DESCRIBED}
+    if config.method == "ranks":
+        without = [part for part in ("ranks", "isw", "ew") if not getattr(config, part)]
+        training |= {"scorer": config.scorer, "without": without}
+
     return Card(
         network=config.network,
         origins=[origin for origin in parent.origins if origin not in origins] + origins,
         calibrations=priors,
-        training={key: getattr(config, key) for key in DESCRIBED},
+        training=training,
         seen=sorted({*parent.seen, *photo_ids(photos.labelled)}),
         validated=sorted({*parent.validated, *photo_ids(photos.val)}),
         taught=sorted({info.people for info in infos}),
         credits=parent.credits,
+    )
+
+
+def taught_by(teacher: Card, card: Card) -> Card:
+    """A teacher passes on what it has learnt, and so its terms and the photos that it has seen."""
+    return replace(
+        card,
+        origins=[origin for origin in teacher.origins if origin not in card.origins] + card.origins,
+        training=card.training | {"scorer": "teacher"},
+        seen=sorted({*card.seen, *teacher.seen}),
+        validated=sorted({*card.validated, *teacher.validated}),
+        credits=sorted({*card.credits, *teacher.credits}),
     )
 
 

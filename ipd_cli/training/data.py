@@ -75,6 +75,7 @@ class Step:
     labelled: Batch
     important: Tensor  # (B, N)
     unlabelled: Batch | None
+    teacher_logits: Tensor | None  # of the unlabelled, from a frozen teacher
 
     def sampled(self, k: int) -> tuple[Batch, Tensor]:
         """K people of each labelled photo, and which of them are important."""
@@ -92,15 +93,18 @@ class Steps(TorchDataset[Step]):
     unlabelled: Sequence[Sample]
     rank: int = 0
     world_size: int = 1
+    teacher_logits: Sequence[Tensor] = ()
 
     def __getitem__(self, number: int) -> Step:
         config, step = self.config, number * self.world_size + self.rank
         labelled = batch_indices(step, config.labelled_batch, len(self.labelled), config.seed)
         unlabelled = batch_indices(step, config.unlabelled_batch, len(self.unlabelled), config.seed)
+        taught = [self.teacher_logits[index] for index in unlabelled if self.teacher_logits]
         return Step(
             Batch.of([self.labelled[index] for index in labelled]),
             pad_sequence([self.important[index] for index in labelled], batch_first=True),
             Batch.of([self.unlabelled[index] for index in unlabelled]) if unlabelled else None,
+            pad_sequence(taught, batch_first=True) if taught else None,
         )
 
 

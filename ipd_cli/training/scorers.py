@@ -27,6 +27,11 @@ def softmax_scores(network: Point, batch: Batch) -> Tensor:
         return network(batch).sigmoid()
 
 
+def frozen_scores(logits: Tensor, _: Batch) -> Tensor:
+    """Of a teacher that has scored everybody beforehand."""
+    return logits.sigmoid()
+
+
 @torch.no_grad()
 def update_teacher(teacher: Point, network: Point, decay: float, steps_done: int) -> None:
     """Mean Teacher (Tarvainen and Valpola, 2017): the plain mean, until it outgrows the decay."""

@@ -31,6 +31,7 @@ from ipd_cli.training.distributed import ProcessGroup
 from ipd_cli.training.engine import Learner, train_epoch
 from ipd_cli.training.methods import objective_for
 from ipd_cli.training.objective import Objective
+from ipd_cli.training.teacher import teacher_logits
 from ipd_cli.training.tensorboard import event_log
 from ipd_cli.utils.fs import lock_folder, new_folder, newest
 from ipd_cli.utils.progress import track
@@ -41,7 +42,7 @@ ADVICE = "Lower labelled_batch, unlabelled_batch or k through --config, or choos
 
 
 class Training:
-    """`init` is a model to fine-tune, and `objective` replaces the one that the config names."""
+    """`init` is a model to fine-tune. `teacher` and `objective` replace the config's own."""
 
     def __init__(
         self,
@@ -50,6 +51,7 @@ class Training:
         device: str = "auto",
         *,
         init: Model | None = None,
+        teacher: Model | None = None,
         objective: Objective | None = None,
         loader: SampleLoader | None = None,
     ) -> None:
@@ -57,26 +59,34 @@ class Training:
             raise UsageError(f"{init.name} has another network than the preset and config ask for.")
         if config.network.feature_recipe == 2 and not init:  # a dataset has one kind of box
             raise UsageError("feature_recipe 2 needs --init bundled or --init open.")
+        if teacher and config.method != "ranks":
+            raise UsageError("--teacher goes only with --method ranks.")
         with torch.device("meta"):
             Point(config.network)  # refuses a wrong backbone before a run's folder is made
-        self.init = init
+        self.init, self.teacher = init, teacher
         self.parent = parent = checkpoint.complete_card(init) if init else None
         self.objective = objective or objective_for(config)
+        if teacher:  # it has scored each photo's people all together
+            self.objective = replace(self.objective, at_random=0)
         self.processes = ProcessGroup(device)
         self.adapter = init.adapter if init else {}  # which stays as it is
         self.loader = loader or SampleLoader(config.network, self.processes.device, self.adapter)
-        seen = parent.seen if parent else ()
+        teacher_card = checkpoint.complete_card(teacher) if teacher else None
+        seen = [photo for card in (parent, teacher_card) if card for photo in card.seen]
         self.photos = split_for_training(datasets, config.labelled_ratio, config.seed, seen)
         # The supervised control takes as many steps as the methods that use the pool.
         self.config = config = config.covering(len(self.photos.unlabelled))
         if config.method == "supervised":
             self.photos = replace(self.photos, unlabelled=[])
         self.card = artifacts.new_card(config, datasets, self.photos, parent)
+        if teacher_card:
+            self.card = artifacts.taught_by(teacher_card, self.card)
         self.plan = artifacts.RunInfo(
             config=config,
             datasets=[str(dataset.folder.resolve()) for dataset in datasets],
             data_digest=self.photos.digest(),
             init=init.address if init else None,
+            teacher=teacher.address if teacher else None,
             own_objective=objective is not None,
             processes=self.processes.world_size,
         )
@@ -86,7 +96,13 @@ class Training:
         labelled, unlabelled = self.photos.labelled, self.photos.unlabelled
         important = [torch.tensor(record.important) for record in labelled]
         shard = self.processes.rank, self.processes.world_size
-        return Steps(self.config, self.loader(labelled), important, self.loader(unlabelled), *shard)
+        steps = Steps(
+            self.config, self.loader(labelled), important, self.loader(unlabelled), *shard
+        )
+        if self.teacher is None:
+            return steps
+        logits = teacher_logits(self.teacher, unlabelled, self.processes.device)
+        return replace(steps, teacher_logits=logits)
 
     @cached_property
     def val(self) -> Sequence[Sample]:
@@ -180,6 +196,7 @@ def prepare_run(
     settings: Settings,
     names: list[str],
     init: str | None,
+    teacher: str | None,
     out: Path | None,
     resume: bool,
     device: str,
@@ -193,6 +210,7 @@ def prepare_run(
     if earlier:
         inherited = asdict(earlier.config)
         names, init = names or earlier.datasets, init or earlier.init
+        teacher = teacher or earlier.teacher
     parent = checkpoint.load_model(init, torch.device("cpu")) if init else None
     if parent and earlier and out:
         parent = _as_it_was(parent, out / FILENAME)
@@ -203,8 +221,11 @@ def prepare_run(
     config = make_config(inherited, settings)
     if config.method != "ranks" and settings.keys() & {"scorer", "ranks", "isw", "ew"}:
         raise UsageError("--scorer, --no-ranks, --no-isw and --no-ew go only with --method ranks.")
+    if teacher and "scorer" in settings:
+        raise UsageError("--teacher takes the place of --scorer. Give one of them.")
     datasets = read_datasets(names)
-    training = Training(config, datasets, device, init=parent)
+    frozen = checkpoint.load_model(teacher, torch.device("cpu")) if teacher else None
+    training = Training(config, datasets, device, init=parent, teacher=frozen)
     default = RUNS / f"{'+'.join(dataset.info.name for dataset in datasets)}-{config.method}"
     if training.processes.is_main and not earlier:
         out = new_folder(out, default)
@@ -216,7 +237,7 @@ def prepare_run(
     elif parent:
         action = f"Fine-tuning {parent.name}"
     titles = " and ".join(dataset.info.title for dataset in datasets)
-    how = f"preset {config.preset}, method {config.method}"
+    how = f"preset {config.preset}, method {training.card.method}"
     share = f"{100 * config.labelled_ratio:.0f} % of the labels"
     log.info("%s on %s: %s, %s, seed %d.", action, titles, how, share, config.seed)
     counts = *map(len, (photos.labelled, photos.unlabelled, photos.val)), training.processes.device

@@ -103,3 +103,11 @@ def test_a_fine_tuning_of_that_releases_bundled_model_resumes_after_an_upgrade(i
     ipd("train", "--resume", "--out", "run")
     assert [row["epoch"] for row in read_csv("run/history.csv")] == ["0", "1", "2"]
     assert not Predictor("run").model.adapter
+
+
+def test_a_run_of_a_method_that_was_not_averaged_resumes_without_an_average(ipd):
+    plan, state = Path("runs/stopped/config.json"), Path("runs/stopped/state.pt")
+    plan.write_text(plan.read_text().replace('"mean-teacher"', '"softmax"'))
+    torch.save({key: part for key, part in torch.load(state).items() if key != "teacher"}, state)
+    ipd("train", "--resume", "--out", "runs/stopped", "--dataset", "tiny")
+    torch.testing.assert_close(torch.load(state)["teacher"], torch.load(state)["network"])

@@ -11,11 +11,12 @@ from ipd_cli.errors import IpdError
 from ipd_cli.inference.predictor import Predictor
 from ipd_cli.media.image import open_photo
 from ipd_cli.model.backbone import Backbone, FeatureExtractor, FeatureMap, backbone_shape
+from ipd_cli.model.crop_encoder import crop_sample
 from ipd_cli.model.hub import timm_weights
-from ipd_cli.model.network import Point
+from ipd_cli.model.network import Point, predict_logits
 from ipd_cli.model.people import People
 from ipd_cli.model.pooled_encoder import pool_people
-from ipd_cli.training.config import make_config
+from ipd_cli.training.config import make_config, read_settings
 from tests.helpers import QUICK_TOML, SMALL_NETWORK, TWO_FACES, TWO_MEN, write
 
 
@@ -93,3 +94,12 @@ def test_a_mistyped_backbone_leaves_no_run_behind(ipd, demo):
 
 def test_widths_are_read_from_timm():
     assert backbone_shape("deit3_small_patch16_224.fb_in1k") == (16, 384, 12, 6)
+
+
+@pytest.mark.parametrize("name", ["resnet18.a1_in1k", "seresnext26t_32x4d.bt_in1k"])
+def test_the_small_paper_preset_takes_any_resnet(name):
+    settings = read_settings(Path(__file__).parents[2] / "examples/paper-small.toml")
+    network = Point(make_config(settings, {"network": {"crop_backbone": name}}).network)
+    (logits,) = predict_logits(network, [crop_sample(open_photo(TWO_MEN), TWO_FACES, "faces")])
+    assert len(logits) == 2
+    assert logits[0] != logits[1]

@@ -1,16 +1,20 @@
 import itertools
+import math
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
+from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.evaluate import evaluate
 from ipd_cli.experiment.rows import ROWS
 from ipd_cli.model.checkpoint import load_model
+from ipd_cli.model.network import predict_logits
 from ipd_cli.training.artifacts import load_state
-from ipd_cli.training.data import split_for_training
+from ipd_cli.training.config import PRESETS
+from ipd_cli.training.data import batch_indices, split_for_training
 from ipd_cli.training.engine import Learner, step_losses
 from ipd_cli.training.methods import objective_for
 from ipd_cli.training.train import Training
@@ -110,9 +114,12 @@ def test_loading_in_workers_changes_nothing(demo):
     assert model_bytes(replace(QUICK, workers=1), demo) == model_bytes(QUICK, demo)
 
 
-def test_mean_teacher_saves_the_teacher(demo):
-    model = trained(replace(QUICK, method="mean-teacher", epochs=1), demo)
-    torch.testing.assert_close(model.network.state_dict(), load_state(Path("run"))["teacher"])
+@pytest.mark.parametrize("method", ["supervised", "mean-teacher"])
+def test_the_moving_average_is_what_is_saved(demo, method):
+    saved = trained(replace(QUICK, method=method, epochs=1), demo).network.state_dict()
+    state = load_state(Path("run"))
+    torch.testing.assert_close(saved, state["teacher"])
+    assert not torch.equal(saved["classifier.1.bias"], state["network"]["classifier.1.bias"])
 
 
 def test_running_out_of_memory_stops_with_advice(demo):
@@ -142,3 +149,44 @@ def test_epochs_before_the_run_has_settled_are_not_kept(demo, monkeypatch, settl
     figures = iter([90.0, 50.0, 70.0, 60.0])
     monkeypatch.setattr("ipd_cli.training.train.mean_average_precision", lambda *_: next(figures))
     assert trained(replace(QUICK, epochs=4, settling=settling), demo).card.training["epoch"] == kept
+
+
+def test_a_teacher_on_other_features_scores_the_pool_and_passes_on_what_it_saw(demo):
+    other = replace(QUICK.network, patches=30)
+    teacher = trained(replace(QUICK, network=other, method="supervised"), demo)
+    training = Training(HALF, [demo], "cpu", teacher=teacher)
+    pool = SampleLoader(other, torch.device("cpu"))(training.photos.unlabelled)
+    expected = list(predict_logits(teacher.network, pool))
+    step, drawn = training.steps[0], batch_indices(0, HALF.unlabelled_batch, len(pool), HALF.seed)
+    for logits, mask, index in zip(step.teacher_logits, step.unlabelled.mask, drawn, strict=True):
+        assert logits[mask].tolist() == pytest.approx(expected[index], abs=1e-5)
+
+    training.run(Path("student"))
+    student, alone = load_model("student", torch.device("cpu")), trained(HALF, demo)
+    assert not torch.equal(student.network.classifier[1].bias, alone.network.classifier[1].bias)
+    assert set(alone.card.seen) < set(student.card.seen) == set(teacher.card.seen)
+
+
+def test_a_student_of_the_bundled_model_has_its_terms(demo):
+    card = Training(HALF, [demo], "cpu", teacher=load_model("bundled", torch.device("cpu"))).card
+    assert "Non-commercial" in card.terms
+    assert card.detector("faces") == demo.info.detector
+
+
+def test_the_card_names_the_scorer_and_the_ablations(demo):
+    card = Training(replace(QUICK, scorer="softmax", ew=False), [demo], "cpu").card
+    assert card.method == "ranks (scorer softmax, no ew)"
+
+
+def test_a_large_pool_lengthens_the_epochs_of_the_baseline_too(demo):
+    config = replace(HALF, steps_per_epoch=1, unlabelled_batch=1, epochs_per_pass=2)
+    ranks = Training(config, [demo], "cpu")
+    assert ranks.config.steps_per_epoch == math.ceil(len(ranks.photos.unlabelled) / 2) > 1
+    baseline = Training(replace(config, method="supervised"), [demo], "cpu")
+    assert baseline.config.steps_per_epoch == ranks.config.steps_per_epoch
+
+
+@pytest.mark.parametrize("config", PRESETS.values(), ids=PRESETS)
+@pytest.mark.parametrize("pool", [19_379, 500_000])
+def test_each_preset_draws_the_whole_pool(config, pool):
+    assert config.epochs * config.covering(pool).steps_per_epoch * config.unlabelled_batch >= pool

@@ -52,7 +52,7 @@ def _merge_twins(labels: dict[str, Label], path: Path) -> dict[str, Label]:
         boxes, flags = label.boxes, label.important
         if boxes is None or flags is None:
             continue
-        leads += flags.sum()
+        leads += int(flags.sum())
         if twins := list(match(iou(boxes[flags], boxes) * ~flags, TWIN_IOU).values()):
             doubled += len(twins)
             boxes, flags = np.delete(boxes, twins, axis=0), np.delete(flags, twins)
