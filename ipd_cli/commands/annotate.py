@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
@@ -60,7 +61,7 @@ def run(
         float | None, Option(metavar="W:H", parser=parse_ratio, help="Also crop on the lead.")
     ] = None,
     report: Annotated[
-        bool, Option("--report", help="Also write a gallery in which to correct the model.")
+        bool, Option("--report", help="Also write a page on which to correct the model.")
     ] = False,
     no_draw: Annotated[bool, Option("--no-draw", help="Write no marked pictures.")] = False,
     size: Annotated[int, Option(min=64, metavar="PIXELS", help="A picture's longest side.")] = 2048,
@@ -94,7 +95,12 @@ def run(
         writers.append(VideoWriter(pictures, size))
     writers.append(TableWriter(out))
     if report:
-        writers.append(HtmlWriter(out, _about(shoot.root, predictor)))
+        saved_at = boxes.stat().st_mtime if boxes else 0
+        checked = {
+            name: saved_at for name, one in labels.items() if one.label.important is not None
+        }
+        texts = _report_texts(shoot.root, predictor, crop or 1)
+        writers.append(HtmlWriter(out, predictor.kind, crop or 1, checked, texts))
     with lock_folder(out, wait=True):
         results = Pipeline(predictor, writers, labels, every)(shoot.inputs)
         failures = _show_results(results, shoot, predictor, as_json)
@@ -103,15 +109,22 @@ def run(
         raise Exit(1)
 
 
-def _about(root: Path, predictor: Predictor) -> dict[str, str]:
-    name = f"{root.name.lstrip('-.')}-checked".lstrip("-")
+def _report_texts(root: Path, predictor: Predictor, ratio: float) -> dict[str, str]:
+    model, name = predictor.model, f"{root.name.lstrip('-.')}-checked".lstrip("-")
     images = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root
+    if str(images).startswith("-"):  # or it would be taken for an option
+        images = root
+    shape = "{}:{}".format(*Fraction(ratio).limit_denominator(1000).as_integer_ratio())
+    people = "--people", predictor.kind, "--detector", predictor.detector
+    leads = "--model", model.address, "--boxes", "corrections.csv", "--keep-leads"
     sources = "--images", images, "--labels", "corrections.csv"
-    boxes = "--people", predictor.kind, "--detector", predictor.detector
-    command = command_line(["ipd", "build-dataset", name, *sources, *boxes])
-    train = command_line(["ipd", "train", "--init", predictor.model.address])
-    about = {"title": root.name, "model": predictor.model.name, "kind": predictor.kind}
-    return about | {"command": command, "train": train}
+    commands: dict[str, list[object]] = {
+        "crop": ["annotate", images, *people, *leads, "--crop", shape, "--out", f"{name}-crops"],
+        "build": ["build-dataset", name, *sources, *people],
+        "train": ["train", "--init", model.address],
+    }
+    texts = {key: command_line(["ipd", *words]) for key, words in commands.items()}
+    return texts | {"title": root.name, "model": model.name, "ratio": shape}
 
 
 def _introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:

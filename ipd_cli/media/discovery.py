@@ -115,7 +115,9 @@ def _outside_system_folders(paths: list[Path]) -> list[Path]:
 
 def _common_folder(paths: list[Path]) -> Path:
     folders = [_absolute(path if os.path.isdir(path) else path.parent) for path in paths]
-    return Path(*os.path.commonprefix([folder.parts for folder in folders]))  # noqa: RUF071
+    levels = zip(*(folder.parts for folder in folders), strict=False)
+    shared = takewhile(lambda names: len(set(names)) == 1, levels)
+    return Path(*(names[0] for names in shared))
 
 
 def _absolute(path: Path) -> Path:

@@ -1,4 +1,4 @@
-"""Marked pictures, crops and the gallery's previews, made on threads beside the network."""
+"""Marked pictures, crops and the review page's previews, made on threads beside the network."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from ipd_cli.media.hashing import sha256_of
 from ipd_cli.media.image import as_jpeg, shrink
 from ipd_cli.utils.parallel import prefetch_map
 
-PREVIEW_SIDE = 900
+PREVIEW_SIDE = 1400
 
 
 @dataclass(frozen=True)

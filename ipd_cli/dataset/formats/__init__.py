@@ -32,7 +32,7 @@ def read_labels(path: Path, kind: Kind) -> Labels:
     boxed = {n: p for n, p in labels.photos.items() if isinstance(p, Label) and p.boxes is not None}
     labels.photos |= _merge_twins(boxed, path)
     # A file that boxes important people and nobody else leaves the others to the detector. The
-    # gallery's files, which have stamps, hold everybody even if they are all important.
+    # review page's files, which have stamps, hold everybody even if they are all important.
     if all(p.important is not None and p.important.all() and not p.stamp for p in boxed.values()):
         labels.photos |= {name: replace(label, leads_only=True) for name, label in boxed.items()}
     return labels

@@ -129,7 +129,7 @@ def _label(name: str, rows: list[_Person], leads_only: bool, points: bool) -> La
         return Skipped(name, f"its rows name several splits: {', '.join(sorted(splits))}")
     split = min(splits, default=None)
     placed = [person for person in rows if person.box]
-    stamp = next((person.stamp for person in placed if person.stamp), None)
+    stamp = next((person.stamp for person in rows if person.stamp), None)
     canvas = (1, 1) if points else stamp.size if stamp else None
     rest = Label(split=split, canvas=canvas, stamp=stamp)
     if placed and not leads_only:

@@ -1,43 +1,32 @@
+import io
 import shlex
-import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from PIL import Image
+from playwright.sync_api import expect
 
 from ipd_cli.annotation.writers.html import certainty
 from ipd_cli.dataset.store import read_dataset
 from ipd_cli.inference.prediction import Person, Prediction
-from tests.helpers import blotches, save, write
+from tests.helpers import TWO_MEN, blotches, save, write
+from tests.review import Review
 
 NAMES = ["=1+1.jpg", "<img src=x onerror=alert(1)>.jpg", 'day 2/Zoë "#1" 50%.png', "d.jpg", "e.jpg"]
 LEFT, RIGHT = [40, 60, 120, 160], [260, 60, 340, 160]
 
 
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        faults = []
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda r: r.url.startswith(("file:", "blob:")) or faults.append(r))
-        yield page
-        assert not faults
-
-
 def test_close_calls_of_either_sort_are_uncertain():
-    def of(confidence, *scores):
-        people = tuple(Person((0, 0, 1, 1), score, False, 0) for score in scores)
-        return certainty(Prediction(9, 9, "faces", confidence >= 0.5, confidence, people))
+    def of(confidence, leads, *scores):
+        people = tuple(Person((0, 0, 1, 1), score, n < leads, n) for n, score in enumerate(scores))
+        return certainty(Prediction(9, 9, "faces", leads > 0, confidence, people))
 
-    assert max(of(0.52, 0.5, 0.01), of(0.99, 0.9, 0.88)) < 0.1
-    assert min(of(0.99, 0.9, 0.01), of(0.01, 0.02, 0.02)) > 0.9
+    assert max(of(0.52, 1, 0.5, 0.01), of(0.99, 1, 0.9, 0.48), of(0.9, 0, 0.3, 0.3, 0.3)) < 0.1
+    assert min(of(0.99, 1, 0.96, 0.01), of(0.99, 2, 0.97, 0.96), of(0.04, 0, 0.02, 0.02)) > 0.9
 
 
-def test_mark_reload_save_and_import(ipd, page):
+def test_mark_reload_save_and_import(ipd, page, new_page):
     rows = ["image,x1,y1,x2,y2"]
     for seed, name in enumerate(NAMES):
         save(blotches(seed, (400, 300)), Path("shoot", name))
@@ -45,43 +34,26 @@ def test_mark_reload_save_and_import(ipd, page):
     write("shoot/<b>.jpg", "")
     boxes = "--boxes", write("boxes.csv", "\n".join(rows)), "--people", "faces"
     ipd("annotate", "shoot", *boxes, "--report", code=1)
-    page.goto(Path("annotated/report.html").resolve().as_uri())
-    expect(page.locator("details li")).to_have_text("<b>.jpg: the file is empty")
-    order = page.evaluate("[...gallery.children].map(card => card.photo.certainty)")
-    assert order == sorted(order)
+    review = Review(page, "annotated/report.html")
+    assert review.text("details li") == "<b>.jpg: the file is empty"
 
-    def card(number):
-        return page.locator("figure").filter(has_text=NAMES[number])
-
-    def point(number, x, y):
-        card(number).scroll_into_view_if_needed()
-        photo = card(number).locator(".photo").bounding_box()
-        return photo["x"] + x * photo["width"] / 400, photo["y"] + y * photo["height"] / 300
-
-    page.mouse.click(*point(0, 300, 100))
-    card(1).focus()
-    page.keyboard.press("0")
-    card(2).focus()
-    page.keyboard.press("1")
-    card(2).focus()
-    page.keyboard.press("Shift+Digit2")
-    page.mouse.move(*point(3, 150, 200))
-    page.mouse.down()
-    page.mouse.move(*point(3, 220, 280))
-    page.mouse.up()
-    card(4).get_by_text("Agree").click()
-    page.keyboard.press("u")
+    review.open(NAMES[0])
+    page.mouse.click(*review.centre(RIGHT))
+    review.open(NAMES[1])
+    review.press("0")
+    review.open(NAMES[2])
+    review.press("1", "Shift+Digit2")
+    expect(page.locator("#photo img")).to_have_js_property("naturalWidth", 400)
+    review.open(NAMES[3])
+    review.draw((150, 200, 220, 280))
+    review.press("3")
 
     page.reload()
-    expect(page.locator("#count")).to_have_text("4 checked")
-    card(2).scroll_into_view_if_needed()
-    expect(card(2).locator("img")).to_have_js_property("naturalWidth", 400)
-    with page.expect_download() as download:
-        page.get_by_text("Save corrections").click()
-    download.value.save_as(download.value.suggested_filename)
-    assert "'=1+1.jpg" in Path("corrections.csv").read_text(encoding="utf-8")
+    assert review.text("#checked") == "4 of 5 checked"
+    assert "'=1+1.jpg" in review.download().read_text(encoding="utf-8")
+    assert "csv: 4." in Review(new_page(), "annotated/report.html").load("corrections.csv")
 
-    build = shlex.split(page.locator("code").first.inner_text())[1:]
+    build = shlex.split(review.text("#train-commands").splitlines()[0])[1:]
     ipd(*build)
     records = {
         record.name: record for record in read_dataset(Path("datasets/shoot-checked")).records
@@ -100,5 +72,35 @@ def test_mark_reload_save_and_import(ipd, page):
     assert (records[NAMES[0]].boxes[records[NAMES[0]].targets] / 2).tolist() == [RIGHT]
 
     ipd("annotate", "shoot", *boxes, "--report", code=1)
-    page.goto(Path("annotated/earlier/report.html").resolve().as_uri())
-    expect(card(2).locator("img")).to_have_js_property("naturalWidth", 400)
+    Review(page, "annotated/earlier/report.html").open(NAMES[2])
+    expect(page.locator("#photo img")).to_have_js_property("naturalWidth", 400)
+
+
+def test_the_crop_command_gives_the_previewed_crop_and_a_report_with_the_decisions(ipd, new_page):
+    save(Image.open(TWO_MEN), "shoot/men.jpg")
+    save(Image.new("RGB", (400, 300), "grey"), "shoot/void.jpg")
+    save(Image.new("RGB", (400, 300), "white"), "shoot/blank.jpg")
+    ipd("annotate", "shoot", "--report", "--no-draw", "--crop", "4:5")
+    review = Review(new_page(), "annotated/report.html")
+    review.open("void.jpg")
+    review.press("0")
+    review.open("blank.jpg")
+    review.press("0")
+    review.open("men.jpg")
+    review.press("2")
+    preview = Image.open(io.BytesIO(review.page.locator("#crop .window").screenshot()))
+    review.open("void.jpg")
+    review.draw((50, 50, 150, 170))
+    saved = labels(review)
+
+    ipd(*shlex.split(review.text("#crop-command"))[1:], "--report")
+    crop = Image.open("shoot-checked-crops/crops/men.jpg")
+    small = (np.asarray(one.convert("L").resize((16, 20)), float) for one in (preview, crop))
+    assert abs(np.subtract(*small)).mean() < 3
+    later = Review(new_page(), "shoot-checked-crops/report.html")
+    assert (later.text("#checked"), later.text("#unsaved")) == ("3 of 3 checked", "")
+    assert labels(later) == labels(Review(review.page, "shoot-checked-crops/report.html")) == saved
+
+
+def labels(review):
+    return sorted(tuple(row.values())[:6] for row in review.rows())
