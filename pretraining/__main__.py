@@ -21,7 +21,6 @@ from ipd_cli.inference.preprocess import Preprocessor
 from ipd_cli.model.adapter import Adapter
 from ipd_cli.model.calibration import GUESSED, Calibration, Labelled
 from ipd_cli.model.checkpoint import FILENAME, Card, Model, Origin, save_weights
-from ipd_cli.model.config import DEFAULT_BACKBONE
 from ipd_cli.model.network import Point, predict_logits
 from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.types import Kind
@@ -29,31 +28,28 @@ from ipd_cli.utils.device import choose_device
 from ipd_cli.utils.progress import track
 from pretraining.joint import NETWORK, Schedule, train_jointly
 from pretraining.photos import Photos, gather
-from pretraining.teacher import taught
+from pretraining.teacher import by_rule, taught
 
 SEED = 0
-DINOV2_B = "vit_base_patch14_reg4_dinov2.lvd142m"
 
 
 @dataclass(frozen=True)
 class Edition:
     commercial: bool
-    teacher: str  # its backbone
     schedule: Schedule
     terms: str
+    has_teacher: bool = False
 
 
 EDITIONS = {
     "bundled": Edition(
         commercial=False,
-        teacher=DEFAULT_BACKBONE,
         schedule=Schedule(epochs=1.6, batch=8, echoes=4),
         terms="Non-commercial use only: it learnt from WIDER FACE, MS COCO and OSIE.",
     ),
     "open": Edition(
         commercial=True,
-        teacher=DINOV2_B,
-        schedule=Schedule(epochs=3, batch=8, echoes=6),
+        schedule=Schedule(epochs=4, batch=8, echoes=5),
         terms="Commercial use allowed, with credit to MS COCO and its photographers.",
     ),
 }
@@ -63,7 +59,10 @@ def make(name: str, edition: Edition, data: Path, work: Path, device: str) -> No
     folder = work / name
     shutil.rmtree(folder, ignore_errors=True)
     photos = gather(data, work / "datasets", edition.commercial)
-    examples = taught(photos, edition.teacher, folder / "teacher", device)
+    if edition.has_teacher:
+        examples = taught(photos, folder / "teacher", device)
+    else:
+        examples = list(map(by_rule, photos.train))
     parts = train_jointly(examples, edition.schedule, SEED, choose_device(device))
     package(name, photos, *parts, folder)
     SHIPPED[name].mkdir(parents=True, exist_ok=True)
@@ -121,7 +120,7 @@ def main() -> None:
     edition = EDITIONS[arguments.name]
     if arguments.adapt:
         schedule = Schedule(arguments.adapt, batch=24, blocks=12)
-        edition = replace(edition, teacher=DINOV2_B, schedule=schedule)
+        edition = replace(edition, has_teacher=True, schedule=schedule)
     with reporting(aloud=True):
         make(arguments.name, edition, arguments.data, arguments.work, arguments.device)
 

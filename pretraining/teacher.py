@@ -1,4 +1,4 @@
-"""Soft labels, from the `fast` preset on a backbone that may be larger than the student's."""
+"""Targets for the photos that have no labels: from a rule, or from a ranker on DINOv2-B."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +14,22 @@ from ipd_cli.training.train import Training
 from ipd_cli.training.views import Example
 from pretraining.photos import Photos
 
+TEACHER = TrainConfig(network=NetworkConfig(backbone="vit_base_patch14_reg4_dinov2.lvd142m"))
 SHARE = 0.4  # of a labelled photo's targets; under half, so that its leads stay its leads
-HEADLESS = 0.25  # it has seen no lone people, and takes even a hand around a hot dog for a lead
+ALONE = 0.9  # the chance that a photo's only person leads it
+HEADLESS = 0.25  # the share of that, or of the teacher's score, for a mere hand or leg
 
 
-def taught(photos: Photos, backbone: str, folder: Path, device: str) -> list[Example]:
+def by_rule(example: Example) -> Example:
+    if example.importance is not None or len(example.people) != 1:
+        return example
+    chance = ALONE if example.people.known("faces")[0] else ALONE * HEADLESS
+    return replace(example, importance=np.array([chance]))
+
+
+def taught(photos: Photos, folder: Path, device: str) -> list[Example]:
     """Trains the teacher in `folder`, and mixes its scores into every example's importance."""
-    config = TrainConfig(network=NetworkConfig(backbone=backbone))
-    training = Training(config, photos.labelled, device)
+    training = Training(TEACHER, photos.labelled, device)
     training.run(folder)
     network = load_model(folder, training.processes.device).network
     with_people = [example.record for example in photos.train if len(example.record.boxes)]

@@ -52,6 +52,11 @@ QUICK_PAPER = replace(
 )
 
 
+def random_adapter():
+    down, up = torch.randn(2, 4, 384, generator=torch.Generator().manual_seed(0)).half() / 10
+    return {"blocks.11.attn.proj.down": down, "blocks.11.attn.proj.up": up.T.contiguous()}
+
+
 def blotches(seed, size=(120, 90)):
     """A picture that resembles those of no other seed, and itself at any size."""
     cells = np.random.default_rng(seed).integers(256, size=(8, 8, 3), dtype=np.uint8)

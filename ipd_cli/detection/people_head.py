@@ -36,7 +36,7 @@ LEAST_HEAT = 0.06  # of a proposal
 CONFIDENCE = 0.3
 # Two detections are one person if they share so much of the smaller head, or if the less sure one
 # shows no face and their bodies have this IoU.
-SAME_HEAD, SAME_BODY = 0.5, 0.6
+SAME_HEAD, SAME_BODY = 0.7, 0.6  # the heads of a couple who kiss can share half
 
 
 class Guesses(NamedTuple):

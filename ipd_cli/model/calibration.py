@@ -13,7 +13,7 @@ from ipd_cli.boxes import Scores
 
 # How many photos a prior is worth
 GUESSED = 20
-INHERITED = 200
+INHERITED = 500  # as many as the bundled model was fitted on
 PAIRED = 32  # only so many of the top-ranked people can be in a pair
 
 # For each column of `_answers`: a weight that takes the logits at their word, the least that keeps

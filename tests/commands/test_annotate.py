@@ -26,7 +26,7 @@ from tests.helpers import (
 
 def test_a_photo_gets_a_table_and_a_picture(ipd):
     outcome = ipd("annotate", TWO_MEN)
-    assert "people, one stands out" in outcome.out
+    assert "2 people, two stand out" in outcome.out
     assert "1 lead" in outcome.out
     assert Image.open("annotated/zidane.jpg").size == (1280, 720)
 

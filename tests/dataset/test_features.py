@@ -10,9 +10,8 @@ from ipd_cli.errors import PhotoError
 from ipd_cli.inference.preprocess import Preprocessor
 from ipd_cli.media.image import open_photo
 from ipd_cli.model.backbone import Backbone
-from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.people import People
-from tests.helpers import SMALL_NETWORK
+from tests.helpers import SMALL_NETWORK, random_adapter
 
 CPU = torch.device("cpu")
 
@@ -29,7 +28,8 @@ def test_features_are_cached_by_content_and_backbone_settings(demo, tmp_path, mo
 
     (finer,) = SampleLoader(replace(SMALL_NETWORK, patches=90), CPU)([record])
     assert not torch.equal(finer.people, fresh.people)
-    (adapted,) = SampleLoader(SMALL_NETWORK, CPU, load_model("bundled", CPU).adapter)([record])
+    adapter = random_adapter()
+    (adapted,) = SampleLoader(SMALL_NETWORK, CPU, adapter)([record])
     assert not torch.equal(adapted.people, fresh.people)
 
 

@@ -32,7 +32,7 @@ def test_all_tables_and_figures_and_nothing_is_trained_twice(ipd, experiment):
     assert "## Table 2. Ablation" in outcome.out
     assert "synthetic" in outcome.out
     assert "published" not in outcome.out.lower()
-    assert len(list(Path("x/figures").iterdir())) == 5
+    assert len(list(Path("x/figures").iterdir())) == 6
 
     shutil.rmtree("x/runs/pseudo-label-33-seed0")
     again = ipd(*experiment, "--seeds", 1, "--epochs", 1, "--table", 1)

@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 
 from ipd_cli.errors import IpdError
 from ipd_cli.model.checkpoint import find_model, load_model, save_weights
-from tests.helpers import spoil
+from tests.helpers import random_adapter, spoil
 
 CPU = torch.device("cpu")
 BUNDLED = find_model("bundled")
@@ -32,12 +32,12 @@ def test_the_open_model_credits_each_of_its_photos():
 
 
 def test_a_saved_model_rebuilds_itself():
-    bundled = load_model("bundled", CPU)
-    save_weights(Path("copy.safetensors"), bundled.card, bundled.network, bundled.adapter)
+    bundled, adapter = load_model("bundled", CPU), random_adapter()
+    save_weights(Path("copy.safetensors"), bundled.card, bundled.network, adapter)
     copy = load_model("copy.safetensors", CPU)
     assert copy.card == bundled.card
     torch.testing.assert_close(copy.network.state_dict(), bundled.network.state_dict())
-    torch.testing.assert_close(copy.adapter, bundled.adapter)
+    torch.testing.assert_close(copy.adapter, adapter)
 
 
 @pytest.mark.parametrize(
