@@ -78,4 +78,4 @@ def test_fine_tuning_the_bundled_model_inherits_its_terms(ipd, quick, demo):
     assert "another network" in ipd(*quick, "--init", "bundled", code=2).err
     ipd("train", "--dataset", demo.folder, "--init", "bundled", "--epochs", 1)
     card = load_model("latest", torch.device("cpu")).card
-    assert [origin.name for origin in card.origins] == ["event-faces", "event-bodies", "demo"]
+    assert [origin.name for origin in card.origins] == ["bundled", "bundled", "demo"]
