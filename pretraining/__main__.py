@@ -65,7 +65,6 @@ def make(name: str, edition: Edition, data: Path, work: Path, device: str) -> No
         examples = list(map(by_rule, photos.train))
     parts = train_jointly(examples, edition.schedule, SEED, choose_device(device))
     package(name, photos, *parts, folder)
-    SHIPPED[name].mkdir(parents=True, exist_ok=True)
     for filename in (FILENAME, detection.FILENAME):
         shutil.copy(folder / filename, SHIPPED[name])
 

@@ -73,7 +73,6 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Find the people in photos or videos, rank them, and draw the result."""
-
     if keep_leads and not boxes:
         raise UsageError("--keep-leads goes only with --boxes.")
     shoot = find_inputs(paths, out)
@@ -128,7 +127,6 @@ def _report_texts(root: Path, predictor: Predictor, ratio: float) -> dict[str, s
 
 
 def _introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:
-
     model, found = predictor.model, f"found by {predictor.detector}"
     if with_boxes == inputs:
         found = "in your boxes"

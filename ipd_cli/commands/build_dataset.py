@@ -42,7 +42,6 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Make a dataset from photos, videos, URLs or the authors' releases."""
-
     sources = {"release": release, "images": images, "urls": urls, "videos": videos}
     settings = {"people": people, "detector": detector, "min_people": min_people, "every": every}
     recipe = load_recipe(name, sources | settings | {"labels": labels, "seed": seed})

@@ -40,7 +40,6 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Measure mAP, top-1, CMC and verdicts beside simple baselines, or compare several methods."""
-
     names = model or ([] if scores else ["latest"])
     if detector and not (end_to_end and names):
         raise UsageError("--detector goes only with --end-to-end and a model.")
@@ -82,7 +81,6 @@ def _figure(value: float, interval: Interval) -> str:
 
 
 def _show_comparison(entries: list[Entry], end_to_end: bool) -> None:
-
     rows = []
     for (name, metrics), entry in zip_longest(rankings(entries), entries):
         if entry or not end_to_end:  # each detector has baselines of its own
@@ -102,7 +100,6 @@ def _show_comparison(entries: list[Entry], end_to_end: bool) -> None:
 
 
 def _show(entry: Entry, end_to_end: bool) -> None:
-
     evaluation = entry.evaluation
 
     def figures(metrics: Metrics) -> dict[str, str]:

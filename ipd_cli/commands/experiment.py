@@ -37,7 +37,6 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: experiments/NAME]")] = None,
 ) -> None:
     """Train and compare methods over ratios and seeds. Run it again to continue."""
-
     tables = choose_tables(table or [], compare or [])
     settings = merge(read_settings(config), {"preset": preset, "epochs": epochs})
     data = read_dataset(find_dataset(dataset))

@@ -19,7 +19,6 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: exports/NAME]")] = None,
 ) -> None:
     """Write a dataset in COCO's or YOLO's format, for other tools."""
-
     data = read_dataset(find_dataset(dataset))
     for record in track(data.records, "Checking photos"):
         record.check_unchanged()

@@ -19,7 +19,6 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Count a dataset's photos and people, and draw a histogram and a contact sheet."""
-
     data = read_dataset(find_dataset(dataset))
     if out:
         require_empty(out)

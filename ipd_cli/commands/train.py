@@ -46,7 +46,6 @@ def run(
     ] = False,
 ) -> None:
     """Train a model on labelled and unlabelled photos."""
-
     if tensorboard:
         require_tensorboard()
     switches = {"ranks": no_ranks, "isw": no_isw, "ew": no_ew}

@@ -22,7 +22,6 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: runs/NAME-detector]")] = None,
 ) -> None:
     """Train a detector like the bundled one. It needs a box on everybody in many photos."""
-
     datasets = read_datasets(dataset or [])
     folder = new_folder(out, RUNS / f"{'+'.join(d.info.name for d in datasets)}-detector")
     path = folder / "detector.safetensors"

@@ -84,7 +84,6 @@ class PeopleFinder:
 def load_detector(
     name: str, kind: Kind, device: str = "auto", extractor: FeatureExtractor | None = None
 ) -> Detector:
-
     check_detector(name, kind)
     if name.startswith("hf:"):
         return TransformersDetector(name.removeprefix("hf:"), kind, choose_device(device))

@@ -30,7 +30,6 @@ MIN_DETAIL = 12  # the coefficients' spread: about 48 in a photo, and 6 in the n
 
 def perceptual_hash(image: Image.Image) -> int:
     """pHash: which of the 8 x 8 lowest cosine coefficients are above their median."""
-
     grey = np.asarray(image.convert("L").resize((32, 32), Image.Resampling.LANCZOS))
     lowest = dct(dct(grey, axis=0), axis=1)[:8, :8]
     return int.from_bytes(np.packbits(lowest > np.median(lowest)).tobytes())

@@ -121,7 +121,6 @@ def _prefix_attention(queries: Tensor, keys: Tensor, prefix: int) -> Tensor:
 
 
 def _empty_vit(name: str) -> Any:
-
     # On the meta device, it skips an initialisation that would be replaced.
     with suppress(TypeError), torch.device("meta"):
         vit = timm_model(name, dynamic_img_size=True)  # which other networks do not take

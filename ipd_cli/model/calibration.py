@@ -81,7 +81,6 @@ class Calibration:
 
     def fitted(self, photos: Sequence[Labelled], weight: int) -> Self:
         """By maximum likelihood, drawn to these weights as firmly as by `weight` photos."""
-
         cases = []
         for logits, confidences, leads in photos:
             members, features = _answers(logits, confidences)

@@ -81,7 +81,6 @@ class CropEncoder(nn.Module):
 
 
 def _empty_resnet(name: str) -> Any:
-
     if not isinstance(resnet := timm_model(name), ResNet):
         raise UsageError(f"crop_backbone must be a ResNet, such as resnet18.a1_in1k, not {name}.")
     resnet.reset_classifier(0, global_pool="")

@@ -42,7 +42,6 @@ def _damaged(path: Path) -> IpdError:
 
 
 def _fetch(repository: str, filename: str, revision: str | None) -> Path:
-
     if isinstance(cached := try_to_load_from_cache(repository, filename, revision=revision), str):
         return Path(cached)
     log.info("Downloading %s from huggingface.co; this happens once.", repository)
@@ -60,7 +59,6 @@ def _fetch(repository: str, filename: str, revision: str | None) -> Path:
 
 def timm_model(name: str, **options: object) -> Any:
     """Without its classifier, and as yet without weights."""
-
     name = name.partition("@")[0]
     if name not in timm.list_pretrained():
         raise UsageError(f"timm has no pretrained {name}. Name one in full, as MODEL.WEIGHTS.")

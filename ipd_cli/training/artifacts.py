@@ -154,7 +154,6 @@ def best_epoch(history: History) -> Epoch:
 
 
 def plot_history(folder: Path, history: History) -> None:
-
     best = best_epoch(history)
     with _unless_open(), chart(folder / "curves.png", folder.name, panels=2) as (losses, quality):
         for name in LOSSES:

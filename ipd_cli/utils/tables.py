@@ -94,7 +94,6 @@ def as_flag(word: str) -> bool | None:
 
 def read_text(path: Path) -> str:
     """By its byte-order mark, or else as UTF-8, or else as Windows-1252."""
-
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise IpdError(f"{path} is over the limit of 1 GB for text. Is it the right file?")
     content = path.read_bytes() or b"\n"  # the library complains of an empty file

@@ -62,7 +62,7 @@ class HtmlWriter:
         preview, name = result.files["preview"], result.input.name
         image = open_photo(preview, at_least=400).image
         leads = [person.box for person in prediction.leads]
-        given = None
+        sureness, given = certainty(prediction), None
         if name in self.checked:
             given = {"decision": {"leads": leads, "added": []}, "time": 1000 * self.checked[name]}
         return {
@@ -74,8 +74,8 @@ class HtmlWriter:
             "boxes": [person.box for person in prediction.people],
             "leads": len(leads),
             "given": given,
-            "certainty": round(certainty(prediction), 3),
-            "isCloseCall": certainty(prediction) < CLOSE_CALL,
+            "certainty": round(sureness, 3),
+            "isCloseCall": sureness < CLOSE_CALL,
             "crops": _likely_crops(prediction, self.ratio),
         }
 

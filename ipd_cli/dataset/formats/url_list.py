@@ -46,7 +46,6 @@ def _json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _parquet_rows(path: Path) -> list[dict[str, Any]]:
-
     with path.open("rb") as file:
         try:
             table = pd.read_parquet(file, dtype_backend="pyarrow")
