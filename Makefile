@@ -7,8 +7,8 @@ install: .venv/installed
 	@echo "ipd is installed. Activate it with: source $(BIN)/activate"
 
 .venv/installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' || \
-		{ echo "ipd needs Python 3.15 or newer. Name one with: make PYTHON=python3.15"; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || \
+		{ echo "ipd needs Python 3.14 or newer. Name one with: make PYTHON=python3.14"; exit 1; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || \
 		{ echo "$(PYTHON) cannot make virtual environments. On Debian: apt install python3-venv"; exit 1; }
 	$(PYTHON) -m venv .venv

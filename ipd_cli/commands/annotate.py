@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
@@ -15,17 +15,12 @@ from ipd_cli.commands.console import command_line, plural, say, show, show_json,
 from ipd_cli.errors import UsageError
 from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.utils.fs import lock_folder, newest
-lazy from ipd_cli.annotation.labels import given_labels
-lazy from ipd_cli.annotation.pipeline import Pipeline, Result, Writer
-lazy from ipd_cli.annotation.writers import PictureFolder
-lazy from ipd_cli.annotation.writers.html import REPORT, HtmlWriter
-lazy from ipd_cli.annotation.writers.images import ImageWriter
-lazy from ipd_cli.annotation.writers.tables import TableWriter
-lazy from ipd_cli.annotation.writers.video import VideoWriter
-lazy from ipd_cli.inference.prediction import Prediction
-lazy from ipd_cli.inference.predictor import Predictor
-lazy from ipd_cli.media.discovery import Shoot, find_inputs, is_video
-lazy from ipd_cli.model.checkpoint import FILENAME, RUNS
+
+if TYPE_CHECKING:
+    from ipd_cli.annotation.pipeline import Result
+    from ipd_cli.inference.prediction import Prediction
+    from ipd_cli.inference.predictor import Predictor
+    from ipd_cli.media.discovery import Shoot
 
 TABLES_UP_TO = 3  # photos; more get a line each
 SHOWN_PEOPLE = 10
@@ -73,6 +68,16 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Find the people in photos or videos, rank them, and draw the result."""
+    from ipd_cli.annotation.labels import given_labels
+    from ipd_cli.annotation.pipeline import Pipeline, Writer
+    from ipd_cli.annotation.writers import PictureFolder
+    from ipd_cli.annotation.writers.html import REPORT, HtmlWriter
+    from ipd_cli.annotation.writers.images import ImageWriter
+    from ipd_cli.annotation.writers.tables import TableWriter
+    from ipd_cli.annotation.writers.video import VideoWriter
+    from ipd_cli.inference.predictor import Predictor
+    from ipd_cli.media.discovery import find_inputs, is_video
+
     if keep_leads and not boxes:
         raise UsageError("--keep-leads goes only with --boxes.")
     shoot = find_inputs(paths, out)
@@ -127,6 +132,8 @@ def _report_texts(root: Path, predictor: Predictor, ratio: float) -> dict[str, s
 
 
 def _introduce(predictor: Predictor, with_boxes: int, inputs: int) -> None:
+    from ipd_cli.model.checkpoint import FILENAME, RUNS
+
     model, found = predictor.model, f"found by {predictor.detector}"
     if with_boxes == inputs:
         found = "in your boxes"

@@ -7,9 +7,6 @@ from typer import Argument, Option
 
 from ipd_cli.commands import options
 from ipd_cli.commands.console import plural, say, show, show_json, show_table, suggest
-lazy from ipd_cli.dataset.build import build_dataset
-lazy from ipd_cli.dataset.recipes import load_recipe
-lazy from ipd_cli.dataset.store import HOME, read_skipped
 
 EXAMPLES = 5  # of skipped items, in the closing summary
 
@@ -42,6 +39,10 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Make a dataset from photos, videos, URLs or the authors' releases."""
+    from ipd_cli.dataset.build import build_dataset
+    from ipd_cli.dataset.recipes import load_recipe
+    from ipd_cli.dataset.store import HOME, read_skipped
+
     sources = {"release": release, "images": images, "urls": urls, "videos": videos}
     settings = {"people": people, "detector": detector, "min_people": min_people, "every": every}
     recipe = load_recipe(name, sources | settings | {"labels": labels, "seed": seed})

@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -10,13 +10,10 @@ from ipd_cli.commands import options
 from ipd_cli.commands.console import plural, say, show, show_json, show_table, suggest
 from ipd_cli.errors import UsageError
 from ipd_cli.utils.fs import new_folder, require_empty
-lazy from ipd_cli.dataset.store import find_dataset, read_dataset
-lazy from ipd_cli.evaluation.compare import compare
-lazy from ipd_cli.evaluation.metrics import Interval, Metrics
-lazy from ipd_cli.evaluation.report import Entry, rankings, summary, write_report
-lazy from ipd_cli.model.checkpoint import load_model
-lazy from ipd_cli.training.artifacts import own_dataset
-lazy from ipd_cli.utils.device import choose_device
+
+if TYPE_CHECKING:
+    from ipd_cli.evaluation.metrics import Interval
+    from ipd_cli.evaluation.report import Entry
 
 COMPARED = {"mAP": "mAP", "top1": "Top-1"}
 SHOWN_RANKS = {1: "Top-1", 2: "CMC top-2", 3: "CMC top-3", 5: "CMC top-5"}
@@ -40,6 +37,13 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Measure mAP, top-1, CMC and verdicts beside simple baselines, or compare several methods."""
+    from ipd_cli.dataset.store import find_dataset, read_dataset
+    from ipd_cli.evaluation.compare import compare
+    from ipd_cli.evaluation.report import summary, write_report
+    from ipd_cli.model.checkpoint import load_model
+    from ipd_cli.training.artifacts import own_dataset
+    from ipd_cli.utils.device import choose_device
+
     names = model or ([] if scores else ["latest"])
     if detector and not (end_to_end and names):
         raise UsageError("--detector goes only with --end-to-end and a model.")
@@ -81,6 +85,8 @@ def _figure(value: float, interval: Interval) -> str:
 
 
 def _show_comparison(entries: list[Entry], end_to_end: bool) -> None:
+    from ipd_cli.evaluation.report import rankings
+
     rows = []
     for (name, metrics), entry in zip_longest(rankings(entries), entries):
         if entry or not end_to_end:  # each detector has baselines of its own
@@ -100,6 +106,9 @@ def _show_comparison(entries: list[Entry], end_to_end: bool) -> None:
 
 
 def _show(entry: Entry, end_to_end: bool) -> None:
+    from ipd_cli.evaluation.metrics import Metrics
+    from ipd_cli.evaluation.report import rankings
+
     evaluation = entry.evaluation
 
     def figures(metrics: Metrics) -> dict[str, str]:

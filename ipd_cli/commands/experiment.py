@@ -7,13 +7,6 @@ from typer import Option
 
 from ipd_cli.commands import options
 from ipd_cli.commands.console import say, show
-lazy from ipd_cli.dataset.store import find_dataset, read_dataset
-lazy from ipd_cli.experiment.figures import draw_figures
-lazy from ipd_cli.experiment.grid import Grid, claim
-lazy from ipd_cli.experiment.rows import RATIOS, choose_tables
-lazy from ipd_cli.experiment.summary import write_summary
-lazy from ipd_cli.training.config import make_config, merge, read_settings
-lazy from ipd_cli.training.distributed import ProcessGroup
 
 
 def run(
@@ -37,6 +30,14 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: experiments/NAME]")] = None,
 ) -> None:
     """Train and compare methods over ratios and seeds. Run it again to continue."""
+    from ipd_cli.dataset.store import find_dataset, read_dataset
+    from ipd_cli.experiment.figures import draw_figures
+    from ipd_cli.experiment.grid import Grid, claim
+    from ipd_cli.experiment.rows import RATIOS, choose_tables
+    from ipd_cli.experiment.summary import write_summary
+    from ipd_cli.training.config import make_config, merge, read_settings
+    from ipd_cli.training.distributed import ProcessGroup
+
     tables = choose_tables(table or [], compare or [])
     settings = merge(read_settings(config), {"preset": preset, "epochs": epochs})
     data = read_dataset(find_dataset(dataset))

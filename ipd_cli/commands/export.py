@@ -8,9 +8,6 @@ from typer import Option
 from ipd_cli.commands import options
 from ipd_cli.commands.console import plural, show
 from ipd_cli.utils.fs import new_folder, output_folder, staged_dir
-lazy from ipd_cli.dataset.formats import WRITERS
-lazy from ipd_cli.dataset.store import find_dataset, read_dataset
-lazy from ipd_cli.utils.progress import track
 
 
 def run(
@@ -19,6 +16,10 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: exports/NAME]")] = None,
 ) -> None:
     """Write a dataset in COCO's or YOLO's format, for other tools."""
+    from ipd_cli.dataset.formats import WRITERS
+    from ipd_cli.dataset.store import find_dataset, read_dataset
+    from ipd_cli.utils.progress import track
+
     data = read_dataset(find_dataset(dataset))
     for record in track(data.records, "Checking photos"):
         record.check_unchanged()

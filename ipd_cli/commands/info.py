@@ -8,9 +8,6 @@ from typer import Option
 from ipd_cli.commands import options
 from ipd_cli.commands.console import plural, say, show, show_json, show_table
 from ipd_cli.utils.fs import atomic_write, require_empty
-lazy from ipd_cli.dataset.stats import plot_crowds, sample_sheet
-lazy from ipd_cli.dataset.store import find_dataset, read_dataset, read_skipped
-lazy from ipd_cli.media.image import as_jpeg
 
 
 def run(
@@ -19,6 +16,10 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Count a dataset's photos and people, and draw a histogram and a contact sheet."""
+    from ipd_cli.dataset.stats import plot_crowds, sample_sheet
+    from ipd_cli.dataset.store import find_dataset, read_dataset, read_skipped
+    from ipd_cli.media.image import as_jpeg
+
     data = read_dataset(find_dataset(dataset))
     if out:
         require_empty(out)

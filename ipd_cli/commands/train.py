@@ -8,10 +8,6 @@ from typer import Option
 from ipd_cli.commands import options
 from ipd_cli.commands.console import show, suggest
 from ipd_cli.types import Method, Scorer
-lazy from ipd_cli.training.artifacts import best_epoch
-lazy from ipd_cli.training.config import merge, read_settings
-lazy from ipd_cli.training.tensorboard import require_tensorboard
-lazy from ipd_cli.training.train import prepare_run
 
 
 def run(
@@ -46,6 +42,11 @@ def run(
     ] = False,
 ) -> None:
     """Train a model on labelled and unlabelled photos."""
+    from ipd_cli.training.artifacts import best_epoch
+    from ipd_cli.training.config import merge, read_settings
+    from ipd_cli.training.tensorboard import require_tensorboard
+    from ipd_cli.training.train import prepare_run
+
     if tensorboard:
         require_tensorboard()
     switches = {"ranks": no_ranks, "isw": no_isw, "ew": no_ew}

@@ -8,10 +8,6 @@ from typer import Option
 from ipd_cli.commands import options
 from ipd_cli.commands.console import say, show, suggest
 from ipd_cli.utils.fs import new_folder
-lazy from ipd_cli.dataset.store import read_datasets
-lazy from ipd_cli.model.checkpoint import RUNS
-lazy from ipd_cli.training.detector import train_detector
-lazy from ipd_cli.utils.device import choose_device
 
 
 def run(
@@ -22,6 +18,11 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: runs/NAME-detector]")] = None,
 ) -> None:
     """Train a detector like the bundled one. It needs a box on everybody in many photos."""
+    from ipd_cli.dataset.store import read_datasets
+    from ipd_cli.model.checkpoint import RUNS
+    from ipd_cli.training.detector import train_detector
+    from ipd_cli.utils.device import choose_device
+
     datasets = read_datasets(dataset or [])
     folder = new_folder(out, RUNS / f"{'+'.join(d.info.name for d in datasets)}-detector")
     path = folder / "detector.safetensors"

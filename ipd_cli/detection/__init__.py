@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -18,12 +18,9 @@ from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import Cache
 from ipd_cli.utils.parallel import Lazy, map_in_groups
-lazy from ipd_cli.detection.hf import TransformersDetector
-lazy from ipd_cli.detection.mtcnn import Mtcnn
-lazy from ipd_cli.detection.on_features import FeatureDetector
-lazy from ipd_cli.detection.yolo import Yolo
-lazy from ipd_cli.model.backbone import FeatureExtractor
-lazy from ipd_cli.utils.device import choose_device
+
+if TYPE_CHECKING:
+    from ipd_cli.model.backbone import FeatureExtractor
 
 FILENAME = "detector.safetensors"
 CHOICES = "bundled, open, mtcnn, a YOLO model, a weights file, or hf:facebook/detr-resnet-50"
@@ -84,6 +81,12 @@ class PeopleFinder:
 def load_detector(
     name: str, kind: Kind, device: str = "auto", extractor: FeatureExtractor | None = None
 ) -> Detector:
+    from ipd_cli.detection.hf import TransformersDetector
+    from ipd_cli.detection.mtcnn import Mtcnn
+    from ipd_cli.detection.on_features import FeatureDetector
+    from ipd_cli.detection.yolo import Yolo
+    from ipd_cli.utils.device import choose_device
+
     check_detector(name, kind)
     if name.startswith("hf:"):
         return TransformersDetector(name.removeprefix("hf:"), kind, choose_device(device))

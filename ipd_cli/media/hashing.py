@@ -11,7 +11,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageFilter
-lazy from scipy.fft import dct
 
 from ipd_cli.boxes import Size
 from ipd_cli.media.image import Photo
@@ -30,6 +29,8 @@ MIN_DETAIL = 12  # the coefficients' spread: about 48 in a photo, and 6 in the n
 
 def perceptual_hash(image: Image.Image) -> int:
     """pHash: which of the 8 x 8 lowest cosine coefficients are above their median."""
+    from scipy.fft import dct
+
     grey = np.asarray(image.convert("L").resize((32, 32), Image.Resampling.LANCZOS))
     lowest = dct(dct(grey, axis=0), axis=1)[:8, :8]
     return int.from_bytes(np.packbits(lowest > np.median(lowest)).tobytes())

@@ -12,7 +12,6 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
-lazy from timm.models.vision_transformer import Block, VisionTransformer
 
 from ipd_cli.boxes import Size
 from ipd_cli.errors import UsageError
@@ -121,6 +120,8 @@ def _prefix_attention(queries: Tensor, keys: Tensor, prefix: int) -> Tensor:
 
 
 def _empty_vit(name: str) -> Any:
+    from timm.models.vision_transformer import Block, VisionTransformer
+
     # On the meta device, it skips an initialisation that would be replaced.
     with suppress(TypeError), torch.device("meta"):
         vit = timm_model(name, dynamic_img_size=True)  # which other networks do not take

@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-lazy from scipy.optimize import minimize
 
 from ipd_cli.boxes import Scores
 
@@ -81,6 +80,8 @@ class Calibration:
 
     def fitted(self, photos: Sequence[Labelled], weight: int) -> Self:
         """By maximum likelihood, drawn to these weights as firmly as by `weight` photos."""
+        from scipy.optimize import minimize
+
         cases = []
         for logits, confidences, leads in photos:
             members, features = _answers(logits, confidences)

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-lazy from timm.models import ResNet
 
 from ipd_cli.boxes import EXTERIOR, Boxes, clip, grow, rescale
 from ipd_cli.errors import UsageError
@@ -81,6 +80,8 @@ class CropEncoder(nn.Module):
 
 
 def _empty_resnet(name: str) -> Any:
+    from timm.models import ResNet
+
     if not isinstance(resnet := timm_model(name), ResNet):
         raise UsageError(f"crop_backbone must be a ResNet, such as resnet18.a1_in1k, not {name}.")
     resnet.reset_classifier(0, global_pool="")

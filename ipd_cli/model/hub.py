@@ -7,8 +7,6 @@ from typing import Any
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
-lazy import timm
-lazy from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
 from ipd_cli.errors import IpdError, UsageError, log
 from ipd_cli.media.hashing import sha256_file
@@ -42,6 +40,8 @@ def _damaged(path: Path) -> IpdError:
 
 
 def _fetch(repository: str, filename: str, revision: str | None) -> Path:
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+
     if isinstance(cached := try_to_load_from_cache(repository, filename, revision=revision), str):
         return Path(cached)
     log.info("Downloading %s from huggingface.co; this happens once.", repository)
@@ -59,6 +59,8 @@ def _fetch(repository: str, filename: str, revision: str | None) -> Path:
 
 def timm_model(name: str, **options: object) -> Any:
     """Without its classifier, and as yet without weights."""
+    import timm
+
     name = name.partition("@")[0]
     if name not in timm.list_pretrained():
         raise UsageError(f"timm has no pretrained {name}. Name one in full, as MODEL.WEIGHTS.")

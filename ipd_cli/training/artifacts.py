@@ -24,7 +24,6 @@ from ipd_cli.training.engine import LOSSES
 from ipd_cli.utils.fs import atomic_write, clear_leftovers, require_empty, write_json
 from ipd_cli.utils.schema import parse_versioned, versioned
 from ipd_cli.utils.tables import read_table, write_table
-lazy from ipd_cli.render.plots import chart
 
 type Epoch = dict[str, float]  # a row of history.csv
 type History = list[Epoch]
@@ -154,6 +153,8 @@ def best_epoch(history: History) -> Epoch:
 
 
 def plot_history(folder: Path, history: History) -> None:
+    from ipd_cli.render.plots import chart
+
     best = best_epoch(history)
     with _unless_open(), chart(folder / "curves.png", folder.name, panels=2) as (losses, quality):
         for name in LOSSES:

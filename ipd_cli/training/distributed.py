@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 
 from torch import nn
-lazy from accelerate import Accelerator
-lazy from accelerate.utils import gather_object
 
 from ipd_cli.utils.device import choose_device
 
 
 class ProcessGroup:
     def __init__(self, device: str = "auto") -> None:
+        from accelerate import Accelerator
+
         self.device = choose_device(device)
         self.rank, self.world_size = 0, 1
         # An accelerator's state is shared by the whole process and would fix its device for good.
@@ -38,6 +38,8 @@ class ProcessGroup:
         return items[start:stop]
 
     def all_gather[T](self, part: list[T]) -> list[T]:
+        from accelerate.utils import gather_object
+
         if self.world_size == 1:
             return part
 

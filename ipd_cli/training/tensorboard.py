@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-lazy from torch.utils.tensorboard import SummaryWriter
-
 from ipd_cli.errors import IpdError
 from ipd_cli.training.artifacts import Epoch, History
 from ipd_cli.training.engine import LOSSES
@@ -28,6 +26,7 @@ def require_tensorboard() -> None:
 @contextmanager
 def event_log(folder: Path, history: History) -> Iterator[Callable[[Epoch], None]]:
     """It starts from the history so far, which replaces whatever a stopped run had logged."""
+    from torch.utils.tensorboard import SummaryWriter
 
     def log_epoch(row: Epoch) -> None:
         for name in TAGS.keys() & row:

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-lazy from bs4.dammit import UnicodeDammit
-
 from ipd_cli.errors import IpdError
 from ipd_cli.utils.fs import atomic_write
 
@@ -94,6 +92,8 @@ def as_flag(word: str) -> bool | None:
 
 def read_text(path: Path) -> str:
     """By its byte-order mark, or else as UTF-8, or else as Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise IpdError(f"{path} is over the limit of 1 GB for text. Is it the right file?")
     content = path.read_bytes() or b"\n"  # the library complains of an empty file

@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
-lazy from jinja2 import Environment, PackageLoader
 
 from ipd_cli.annotation.pipeline import Result
 from ipd_cli.boxes import SAME_PERSON_IOU
@@ -45,6 +44,8 @@ class HtmlWriter:
     texts: dict[str, str]  # title, model, ratio, and the commands to crop, build and train
 
     def __call__(self, results: Iterable[Result]) -> Iterator[Result]:
+        from jinja2 import Environment, PackageLoader
+
         photos, failures = [], []
         for result in results:
             if result.error:

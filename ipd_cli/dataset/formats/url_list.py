@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-lazy import pandas as pd
-
 from ipd_cli.dataset.formats.people_csv import POSITIONS, labels_from_table
 from ipd_cli.dataset.labels import Labels
 from ipd_cli.errors import IpdError
@@ -46,6 +44,8 @@ def _json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _parquet_rows(path: Path) -> list[dict[str, Any]]:
+    import pandas as pd
+
     with path.open("rb") as file:
         try:
             table = pd.read_parquet(file, dtype_backend="pyarrow")
