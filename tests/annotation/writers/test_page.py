@@ -258,9 +258,11 @@ def test_2000_photos_all_load_and_reopen_at_the_first_unchecked(page):
     page.reload()
     assert review.shown() == ("100.jpg", "---")
     review.press("g", "End")
-    expect(page.locator(".tile")).to_have_count(2000)
     expect(page.get_by_title("1999.jpg")).to_be_in_viewport()
     expect(page.get_by_title("1999.jpg").locator("img")).to_have_js_property("naturalWidth", 120)
+    assert page.locator(".tile").count() < 60
+    page.evaluate("document.querySelector('#tiles').scrollTop = 0")
+    expect(page.get_by_title("0.jpg", exact=True)).to_be_in_viewport()
 
 
 def test_a_pair_and_a_missed_lead_on_a_touch_screen(new_page, report):

@@ -27,14 +27,32 @@ function chosenPhotos() {
     .sort(ORDERS[$("#order").value]);
 }
 
+/** Only the rows near the screen have tiles. `#rows` is as high as all of them. */
 function drawGrid(photos) {
-  const wanted = photos.map(tileOf);
-  const present = $("#tiles").children;
-  if (wanted.length !== present.length || wanted.some((tile, i) => tile !== present[i])) {
-    $("#tiles").replaceChildren();
-    for (const tile of wanted) $("#tiles").append(tile);
-  }
+  const { columns, step } = measureGrid(photos);
+  const top = Math.max(0, Math.floor($("#tiles").scrollTop / step) - 1);
+  const bottom = top + Math.ceil($("#tiles").clientHeight / step) + 3;
+  const wanted = photos.slice(top * columns, bottom * columns).map(tileOf);
+  const rows = $("#rows");
+  rows.style.paddingTop = `${top * step}px`;
+  // A tile that stays is not moved, since it may have the focus or be under a finger.
+  for (const tile of [...rows.children]) if (!wanted.includes(tile)) tile.remove();
+  wanted.forEach((tile, i) => tile === rows.children[i] || rows.insertBefore(tile, rows.children[i] ?? null));
   $("#matches").textContent = `${photos.length} of ${report.photos.length} photos`;
+}
+
+function measureGrid(photos) {
+  const style = getComputedStyle($("#rows"));
+  const columns = style.gridTemplateColumns.split(" ").length;
+  const step = parseFloat(style.gridAutoRows) + parseFloat(style.rowGap);
+  $("#rows").style.height = `${Math.ceil(photos.length / columns) * step}px`;
+  return { columns, step };
+}
+
+function scrollToTile(photos, photo) {
+  const { columns, step } = measureGrid(photos);
+  $("#tiles").scrollTop = (Math.floor(photos.indexOf(photo) / columns) + 0.5) * step - $("#tiles").clientHeight / 2;
+  drawGrid(photos);
 }
 
 /** Tiles are kept, and one is drawn again only when its decision has changed. */

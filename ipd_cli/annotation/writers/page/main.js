@@ -42,15 +42,18 @@ function view(photo) {
 }
 
 function viewGrid() {
-  const tile = tileOf(inView);
+  const photo = inView;
   inView = null;
+  shown = chosenPhotos();
+  [$("#grid").hidden, $("#viewer").hidden] = [false, true];
+  focusTile(shown.includes(photo) ? photo : shown[0]);
   draw();
-  focusTile(tile.isConnected ? tile : $("#tiles").firstChild);
 }
 
-function focusTile(tile) {
-  tile?.focus({ preventScroll: true });
-  tile?.scrollIntoView({ block: "center" });
+function focusTile(photo) {
+  if (!photo) return;
+  scrollToTile(shown, photo);
+  tileOf(photo).focus({ preventScroll: true });
 }
 
 const move = (steps) => view(shown[shown.indexOf(inView) + steps] ?? inView);
@@ -117,10 +120,10 @@ const VIEWER_MOVES = {
 };
 const VIEWER_KEYS = { Enter: agree, Backspace: uncheck, Delete: uncheck, Escape: viewGrid, g: viewGrid };
 const GRID_MOVES = {
-  ArrowLeft: (tile) => focusTile(tile?.previousSibling),
-  ArrowRight: (tile) => focusTile(tile ? tile.nextSibling : $("#tiles").firstChild),
-  Home: () => focusTile($("#tiles").firstChild),
-  End: () => focusTile($("#tiles").lastChild),
+  ArrowLeft: (tile) => focusTile(shown[shown.indexOf(tile?.photo) - 1]),
+  ArrowRight: (tile) => focusTile(shown[shown.indexOf(tile?.photo) + 1]),
+  Home: () => focusTile(shown[0]),
+  End: () => focusTile(shown.at(-1)),
 };
 
 function actionOf(event) {
@@ -151,10 +154,10 @@ onkeydown = (event) => {
 
 // Buttons and the pointer
 
-function onPress(selector, action, { repeats = false } = {}) {
+function onPress(selector, action, { repeats = false, once = false } = {}) {
   $(selector).onclick = (event) => {
     if (repeats || !(isSecondPress && event.detail)) action(event);
-    if (event.detail || selector.includes("save")) focusView();
+    if (event.detail || once) focusView();
   };
 }
 
@@ -167,8 +170,8 @@ onPress("#previous", () => move(-1), { repeats: true });
 onPress("#next", () => move(1), { repeats: true });
 onPress("#undo", undo, { repeats: true });
 onPress("#redo", redo, { repeats: true });
-onPress("#save", saveCorrections);
-onPress("#save-page", savePage);
+onPress("#save", saveCorrections, { once: true }); // or Enter would download it again
+onPress("#save-page", savePage, { once: true });
 onPress("#load", () => $("#file").click());
 onPress("#open-help", () => $("#help").showModal());
 onPress("#message button", () => say(""));
@@ -195,6 +198,7 @@ $("#file").onchange = async ({ target }) => {
   for (const file of target.files) say(await loadCorrections(file));
   target.value = "";
 };
+$("#tiles").onscroll = onresize = () => inView || drawGrid(shown);
 $("#help").onclose = focusView;
 $("#search").oninput = $("#filter").onchange = $("#order").onchange = draw;
 $("#search").onkeydown = (event) => {
