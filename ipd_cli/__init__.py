@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ipd_cli.inference.prediction import Person, Prediction
     from ipd_cli.inference.predictor import Predictor
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["IpdError", "Person", "PhotoError", "Prediction", "Predictor"]
 
 

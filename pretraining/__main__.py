@@ -17,12 +17,12 @@ from ipd_cli.dataset.labels import match_marks
 from ipd_cli.dataset.store import Record
 from ipd_cli.detection.on_features import DetectorCard
 from ipd_cli.detection.people_head import PeopleHead
-from ipd_cli.inference.preprocess import Preprocessor
-from ipd_cli.model.adapter import Adapter
-from ipd_cli.model.calibration import GUESSED, Calibration, Labelled
-from ipd_cli.model.checkpoint import FILENAME, Card, Model, Origin, save_weights
-from ipd_cli.model.network import Point, predict_logits
+from ipd_cli.inference.torch_backend import TorchBackend
+from ipd_cli.model.calibration import Calibration
+from ipd_cli.model.checkpoint import FILENAME, Card, Model, Origin, Weights, save_weights
+from ipd_cli.model.network import Point, as_weights
 from ipd_cli.model.shipped import SHIPPED
+from ipd_cli.model.verdict import GUESSED, Labelled, fit
 from ipd_cli.types import Kind
 from ipd_cli.utils.device import choose_device
 from ipd_cli.utils.progress import track
@@ -70,13 +70,15 @@ def make(name: str, edition: Edition, data: Path, work: Path, device: str) -> No
 
 
 def package(
-    name: str, photos: Photos, adapter: Adapter, head: PeopleHead, ranker: Point, folder: Path
+    name: str, photos: Photos, adapter: Weights, head: PeopleHead, ranker: Point, folder: Path
 ) -> None:
     """Writes the detector and the model, which is calibrated on raw validation photos."""
     edition = EDITIONS[name]
     origins = [Origin(name, kind, name, False, edition.terms) for kind in get_args(Kind)]
-    detector_card = DetectorCard(NETWORK.patches, origins, NETWORK.backbone, "people")
-    save_weights(folder / detection.FILENAME, detector_card, head.half(), adapter)
+    detector_card = DetectorCard(NETWORK.patches, origins, NETWORK.backbone, "people", NETWORK.int8)
+    save_weights(
+        folder / detection.FILENAME, detector_card, as_weights(head.half().state_dict()), adapter
+    )
     val = [record for dataset in photos.labelled for record in dataset.labelled("val")]
     card = Card(
         NETWORK,
@@ -87,24 +89,28 @@ def package(
         finished=True,
         credits=photos.credits,
     )
-    model = Model(folder / FILENAME, card, ranker.eval(), adapter)
-    save_weights(model.path, card, ranker, adapter)  # in case the next step fails
-    calibration = Calibration(knows_nobody=True).fitted(list(as_users_meet(val, model)), GUESSED)
+    model = Model(folder / FILENAME, card, as_weights(ranker.state_dict()), adapter)
+    save_weights(model.path, card, model.weights, adapter)  # in case the next step fails
+    calibration = fit(
+        Calibration(knows_nobody=True), list(as_users_meet(val, model, str(ranker.device))), GUESSED
+    )
     card = replace(card, calibrations=dict.fromkeys(get_args(Kind), calibration))
-    save_weights(model.path, card, ranker, adapter)
+    save_weights(model.path, card, model.weights, adapter)
 
 
-def as_users_meet(records: list[Record], model: Model) -> Iterator[Labelled]:
+def as_users_meet(records: list[Record], model: Model, device: str) -> Iterator[Labelled]:
     """The model's logits for the people whom its detector finds, if they include the leads."""
-    device, detector = model.network.device, str(model.path.with_name(detection.FILENAME))
-    preprocess = Preprocessor(NETWORK, device, model.adapter)
-    find = detection.load_detector(detector, "faces", str(device), preprocess.extractor)
+    backend, detector = (
+        TorchBackend(model, "faces", device),
+        model.path.with_name(detection.FILENAME),
+    )
+    find = detection.load_detector(str(detector), "faces", device, backend.extractor)
     for record in track(records, "Calibrating"):
         photo = record.open()
         (people,) = find([photo])
         pairs = match_marks(record.boxes, people.boxes(record.kind), record.kind)
         if people and all(target in pairs for target in record.targets):
-            (logits,) = predict_logits(model.network, preprocess([(photo, people)], record.kind))
+            (logits,) = backend.logits([(photo, people)])
             yield Labelled(logits, people.confidences, [pairs[target] for target in record.targets])
 
 

@@ -13,11 +13,12 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ipd_cli.boxes import Scores, match
 from ipd_cli.detection.people_head import PeopleHead
-from ipd_cli.model.adapter import Adapter, attach_adapter
-from ipd_cli.model.backbone import Backbone, FeatureExtractor, FeatureMap, backbone_shape
+from ipd_cli.model.adapter import attach_adapter
+from ipd_cli.model.backbone import Backbone, FeatureMap, TorchExtractor, backbone_shape
 from ipd_cli.model.batch import Batch
+from ipd_cli.model.checkpoint import Weights
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.model.network import Point, new_network
+from ipd_cli.model.network import Point, as_weights, new_network
 from ipd_cli.model.people import People
 from ipd_cli.model.pooled_encoder import pool_people
 from ipd_cli.training import objective
@@ -46,8 +47,8 @@ class Schedule:
 
 def train_jointly(
     examples: Sequence[Example], schedule: Schedule, seed: int, device: torch.device
-) -> tuple[Adapter, PeopleHead, Point]:
-    extractor = FeatureExtractor(NETWORK, device)
+) -> tuple[Weights, PeopleHead, Point]:
+    extractor = TorchExtractor(NETWORK, {}, str(device))
     backbone = extractor.backbone.get()
     torch.manual_seed(seed)
     head = PeopleHead(backbone_shape(NETWORK.backbone).channels).to(device)
@@ -74,7 +75,7 @@ def train_jointly(
             yield detection + RANKING_WEIGHT * ranking_loss(ranker, views, features, found, random)
 
     minimise(losses(), count, groups)
-    return {name: one.detach().cpu().half() for name, one in adapter.items()}, head, ranker
+    return as_weights({name: one.half() for name, one in adapter.items()}), head, ranker
 
 
 def _with_gradients(
@@ -95,7 +96,7 @@ def ranking_loss(
         if choices := list(casts(view, detected)):
             weights = [2 if people is detected else 1 for people, _ in choices]
             people, importance = random.choices(choices, weights)[0]
-            samples.append(pool_people(maps, people, view.size, "faces", NETWORK.feature_recipe))
+            samples.append(pool_people(maps, people, view.size, NETWORK.feature_recipe))
             targets.append(torch.from_numpy(importance).float())
     if not samples:
         return torch.zeros((), device=ranker.device)

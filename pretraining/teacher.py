@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.model.network import predict_logits
+from ipd_cli.model.network import network_of, predict_logits
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.train import Training
 from ipd_cli.training.views import Example
@@ -31,7 +31,7 @@ def taught(photos: Photos, folder: Path, device: str) -> list[Example]:
     """Trains the teacher in `folder`, and mixes its scores into every example's importance."""
     training = Training(TEACHER, photos.labelled, device)
     training.run(folder)
-    network = load_model(folder, training.processes.device).network
+    network = network_of(load_model(folder), training.processes.device)
     with_people = [example.record for example in photos.train if len(example.record.boxes)]
     logits = predict_logits(network, training.loader(with_people))
 

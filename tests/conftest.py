@@ -12,6 +12,7 @@ from ipd_cli.dataset.build import build_dataset
 from ipd_cli.dataset.recipes import Recipe
 from ipd_cli.detection import tidy
 from ipd_cli.model.people import People
+from ipd_cli.utils.cache import cache_folder
 from tests.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -21,10 +22,21 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache(tmp_path_factory, pytestconfig):
+    """Exported graphs take long to make and are named by their source, so pytest keeps them."""
+    folder = tmp_path_factory.mktemp("cache")
+    (folder / "graphs").symlink_to(pytestconfig.cache.mkdir("graphs"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("IPD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("IPD_CACHE_DIR", str(folder))
         yield
+
+
+@pytest.fixture
+def empty_cache(monkeypatch, empty_working_folder):
+    """But for the graphs."""
+    Path("cache").mkdir()
+    Path("cache/graphs").symlink_to(cache_folder() / "graphs")
+    monkeypatch.setenv("IPD_CACHE_DIR", str(Path("cache").resolve()))
 
 
 @pytest.fixture(autouse=True)
@@ -94,7 +106,7 @@ def ipd(capsys):
 
 
 @pytest.fixture
-def two_people_everywhere(monkeypatch):
+def two_people_everywhere(monkeypatch, empty_cache):
     """Stands in for every detector: one person on the left of a photo, one on the right."""
 
     class Detector:
@@ -110,7 +122,6 @@ def two_people_everywhere(monkeypatch):
         return detector
 
     detector = Detector()
-    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
     monkeypatch.setattr("ipd_cli.detection.load_detector", load)
     return detector
 

@@ -1,5 +1,7 @@
 import csv
+import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,6 +11,7 @@ from unittest.mock import patch
 
 import av
 import numpy as np
+import pytest
 import torch
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
@@ -16,6 +19,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ipd_cli.boxes import as_boxes
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.network import as_weights
 from ipd_cli.training import train
 from ipd_cli.training.config import PRESETS, TrainConfig
 
@@ -54,7 +58,7 @@ QUICK_PAPER = replace(
 
 def random_adapter():
     down, up = torch.randn(2, 4, 384, generator=torch.Generator().manual_seed(0)).half() / 10
-    return {"blocks.11.attn.proj.down": down, "blocks.11.attn.proj.up": up.T.contiguous()}
+    return as_weights({"blocks.11.attn.proj.down": down, "blocks.11.attn.proj.up": up.T})
 
 
 def blotches(seed, size=(120, 90)):
@@ -173,3 +177,11 @@ def boxes_within(draw, size, min_count=1, max_count=8):
 
     spans = [tuple(map(interval, size)) for _ in range(draw(st.integers(min_count, max_count)))]
     return as_boxes([(x1, y1, x2, y2) for (x1, x2), (y1, y2) in spans])
+
+
+def exiftool(path, *arguments):
+    """Writes tags or, with -json, returns them."""
+    if not shutil.which("exiftool"):
+        pytest.skip("needs exiftool")
+    printed = subprocess.check_output(["exiftool", "-q", "-overwrite_original", *arguments, path])
+    return json.loads(printed)[0] if "-json" in arguments else None

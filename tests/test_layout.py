@@ -32,13 +32,14 @@ def test_imports_point_only_downward(package):
         assert set(imported_layers(ast.parse(path.read_bytes()))) <= set(below), path
 
 
-def test_annotate_imports_nothing_of_datasets():
+def test_annotate_on_a_cpu_imports_neither_torch_nor_datasets(empty_cache):
     script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
     script += "from ipd_cli.commands.app import main; main()"
     command = [sys.executable, "-c", script, "annotate", TWO_MEN, "--report", "--crop=1:1"]
+    command += "--device", "cpu"
     modules = subprocess.check_output(command, text=True).split()
     assert "ipd_cli.inference.predictor" in modules
-    assert "ipd_cli.dataset" not in modules
+    assert not {"ipd_cli.dataset", "torch", "av"} & set(modules)
 
 
 def test_the_files_that_it_says_to_edit_exist():

@@ -32,7 +32,8 @@ def test_every_imported_library_is_declared():
         return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = set(map(plain, project["dependencies"] + project["optional-dependencies"]["hf"]))
+    extras = project["optional-dependencies"]
+    declared = set(map(plain, project["dependencies"] + extras["hf"] + extras["ray"]))
     imported = set()
     for path in (path for path in SOURCES if path.suffix == ".py"):
         for node in ast.walk(ast.parse(path.read_bytes())):

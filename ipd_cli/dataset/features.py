@@ -1,38 +1,40 @@
 """A dataset's photos as the network takes them. Feature maps are cached by the photos' content."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, chain
+from typing import Any
 
 import safetensors.torch
 import torch
-from torch import Tensor
 
 from ipd_cli.dataset.store import Record
-from ipd_cli.inference.preprocess import Preprocessor
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.media.image import open_photo
-from ipd_cli.model.adapter import Adapter
-from ipd_cli.model.backbone import FeatureExtractor, FeatureMap
+from ipd_cli.model.backbone import FeatureMap
 from ipd_cli.model.batch import Sample
+from ipd_cli.model.checkpoint import Weights
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.crop_encoder import crop_sample
+from ipd_cli.model.extractor import Extractor, Pixels, new_extractor
+from ipd_cli.model.onnx import Arrays
 from ipd_cli.model.people import People
 from ipd_cli.model.pooled_encoder import pool_people
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import Cache
-from ipd_cli.utils.device import default_batch_size
+from ipd_cli.utils.hardware import batches_in_flight, default_batch_size
 from ipd_cli.utils.parallel import prefetch_map
 from ipd_cli.utils.progress import track
 
 
 class SampleLoader:
     def __init__(
-        self, config: NetworkConfig, device: torch.device, adapter: Adapter | None = None
+        self, config: NetworkConfig, device: torch.device, adapter: Weights | None = None
     ) -> None:
-        self.recipe = config.feature_recipe
-        self.extractor = Preprocessor(config, device, adapter).extractor
+        self.recipe, self.extractor = config.feature_recipe, None
+        self.device = "cpu" if device.type == "cpu" else str(device)
+        if config.encoder == "pooled":
+            self.extractor = new_extractor(config, adapter or {}, self.device)
         self._pooled: dict[tuple[str, Kind, bytes], Sample] = {}
 
     def __call__(self, records: Sequence[Record]) -> Sequence[Sample]:
@@ -44,11 +46,10 @@ class SampleLoader:
             return _CropSamples(records)
         new = {_key(record): record for record in records if _key(record) not in self._pooled}
         by_shape = sorted(new.values(), key=lambda r: r.size[0] / r.size[1])  # for full batches
-        maps = track(feature_maps(self.extractor, by_shape), "Encoding photos", len(new))
-        for record, features in maps:
+        maps = feature_maps(self.extractor, by_shape, self.device)
+        for record, features in track(maps, "Encoding photos", len(new)):
             people = People.of(record.boxes, record.kind)
-            sample = pool_people(features, people, record.size, record.kind, self.recipe)
-            self._pooled[_key(record)] = sample
+            self._pooled[_key(record)] = pool_people(features, people, record.size, self.recipe)
         return [self._pooled[_key(record)] for record in records]
 
 
@@ -73,33 +74,36 @@ class _CropSamples(Sequence[Sample]):
         return prefetch_map(self.__getitem__, range(len(self)))
 
 
-def cache_key(extractor: FeatureExtractor, record: Record) -> str:
+def cache_key(extractor: Extractor[Any], record: Record) -> str:
     return sha256_of(record.sha256, extractor.identity)
 
 
 def feature_maps(
-    extractor: FeatureExtractor, records: Sequence[Record]
+    extractor: Extractor[Any], records: Sequence[Record], device: str = "cpu"
 ) -> Iterator[tuple[Record, FeatureMap]]:
-    """As the cache holds them. Threads read and write while the backbone works."""
+    """As the cache holds them. Threads read, encode and write a few batches ahead."""
     cache = Cache("features")
 
-    def fetch(record: Record) -> tuple[Record, FeatureMap | Tensor]:
+    def fetch(record: Record) -> tuple[Record, FeatureMap | Pixels]:
         if stored := cache.get(cache_key(extractor, record)):
             return record, FeatureMap(**safetensors.torch.load(stored))
         return record, extractor.resize(record.open().image)
 
-    def store(record: Record, features: FeatureMap) -> None:
-        cache.put(cache_key(extractor, record), safetensors.torch.save(features._asdict()))
+    def encode(batch: Sequence[tuple[Record, Any]]) -> list[tuple[Record, FeatureMap]]:
+        new = {record: item for record, item in batch if not isinstance(item, FeatureMap)}
+        maps = dict(batch)
+        for record, features in zip(new, extractor.encode([*new.values()]), strict=True):
+            maps[record] = _for_cache(features)
+            cache.put(cache_key(extractor, record), safetensors.torch.save(maps[record]._asdict()))
+        return list(maps.items())
 
-    with ThreadPoolExecutor(1) as writer:
-        writes: list[Future[None]] = []
-        for batch in batched(prefetch_map(fetch, records), default_batch_size(extractor.device)):
-            pixels = [item for _, item in batch if isinstance(item, Tensor)]
-            fresh = iter(extractor.encode(pixels, for_cache=True))
-            while writes:  # of the batch before, so that a slow disk cannot fill the memory
-                writes.pop().result()
-            for record, features in batch:
-                if isinstance(features, Tensor):
-                    features = next(fresh)
-                    writes.append(writer.submit(store, record, features))
-                yield record, features
+    batches = batched(prefetch_map(fetch, records), default_batch_size(device))
+    return chain.from_iterable(prefetch_map(encode, batches, batches_in_flight(device)))
+
+
+def _for_cache(features: FeatureMap | Arrays) -> FeatureMap:
+    """On the CPU, and without `intermediate`, which only detectors read."""
+    if not isinstance(features, FeatureMap):
+        features = FeatureMap(**{name: torch.from_numpy(part) for name, part in features.items()})
+    features = features._replace(intermediate=torch.empty(0))
+    return FeatureMap(*(part.cpu().contiguous() for part in features))

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from ipd_cli.dataset.labels import Candidate, Label, Labels
 from ipd_cli.dataset.store import Skipped
 from ipd_cli.errors import IpdError
-from ipd_cli.media.discovery import files_under, is_photo, without_own_pictures
+from ipd_cli.media.discovery import files_under, is_photo, without_own_pictures, without_paired_raws
 
 
 def from_folder(folder: Path) -> list[Candidate]:
     if not folder.is_dir():
         raise IpdError(f"{folder} is not a folder. Name the photos' folder with --images.")
-    if not (paths := without_own_pictures(list(filter(is_photo, files_under(folder))))):
+    photos = without_paired_raws(list(filter(is_photo, files_under(folder))))
+    if not (paths := without_own_pictures(photos)):
         raise IpdError(f"{folder} holds no photos.")
     return [Candidate(path.relative_to(folder).as_posix(), path, str(folder)) for path in paths]
 
@@ -125,6 +126,6 @@ class NameIndex:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    plain = unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
+    plain = unicodedata.normalize("NFKC", name.strip()).casefold().replace("\\", "/")
     plain = plain.replace(" ", "_")  # as annotation tools store uploads
     return tuple(part for part in plain.split("/") if part not in ("", "."))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -17,10 +17,11 @@ from ipd_cli.model.people import People
 from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.types import Kind
 from ipd_cli.utils.cache import Cache
+from ipd_cli.utils.hardware import device_name
 from ipd_cli.utils.parallel import Lazy, map_in_groups
 
 if TYPE_CHECKING:
-    from ipd_cli.model.backbone import FeatureExtractor
+    from ipd_cli.model.extractor import Extractor
 
 FILENAME = "detector.safetensors"
 CHOICES = "bundled, open, mtcnn, a YOLO model, a weights file, or hf:facebook/detr-resnet-50"
@@ -47,19 +48,20 @@ class PeopleFinder:
     """The named detector, for any photos. It is loaded when a photo is not in the cache."""
 
     def __init__(
-        self, name: str, kind: Kind, device: str = "auto", extractor: FeatureExtractor | None = None
+        self, name: str, kind: Kind, device: str = "auto", extractor: Extractor[Any] | None = None
     ) -> None:
         """A detector that was trained on the maps of `extractor` shares them."""
         self.name, self.kind = _absolute(name), kind
         self._detector = Lazy(partial(load_detector, self.name, kind, device, extractor))
         self._cache = Cache("people")
+        self._maps = extractor.identity if extractor and feature_detector_file(name) else None
 
     @cached_property
     def identity(self) -> str:
         """Those with the same identity find the same people, whatever their files are called."""
         weights = _weights_file(self.name)
         source = sha256_file(weights) if weights.is_file() else self.name
-        return sha256_of(source, self.kind, __version__)
+        return sha256_of(source, self.kind, self._maps, __version__)
 
     def __call__(self, photos: Sequence[Photo]) -> list[People]:
         found = {}
@@ -67,35 +69,48 @@ class PeopleFinder:
             if photo.sha256 and (stored := self._cache.get(self._key(photo))) is not None:
                 found[photo] = People.from_rows(np.frombuffer(stored))
         if new := [photo for photo in photos if photo not in found]:
-            detected = map_in_groups(self._detector.get(), new, key=lambda photo: photo.image.size)
+            detected = map_in_groups(self._detector.get(), new, key=self._batch_key)
             for photo, people in zip(new, detected, strict=True):
                 found[photo] = people
                 if photo.sha256:
                     self._cache.put(self._key(photo), people.as_rows().tobytes())
         return [found[photo] for photo in photos]
 
+    def _batch_key(self, photo: Photo) -> Size | None:
+        """ipd's own detectors sort photos by the shapes of their maps."""
+        return None if feature_detector_file(self.name) else photo.image.size
+
     def _key(self, photo: Photo) -> str:
         return sha256_of(photo.sha256, self.identity)
 
 
 def load_detector(
-    name: str, kind: Kind, device: str = "auto", extractor: FeatureExtractor | None = None
+    name: str, kind: Kind, device: str = "auto", extractor: Extractor[Any] | None = None
 ) -> Detector:
-    from ipd_cli.detection.hf import TransformersDetector
-    from ipd_cli.detection.mtcnn import Mtcnn
-    from ipd_cli.detection.on_features import FeatureDetector
-    from ipd_cli.detection.yolo import Yolo
+    check_detector(name, kind)
+    if (weights := feature_detector_file(name)) is not None:
+        from ipd_cli.detection.on_features import FeatureDetector
+
+        return FeatureDetector(weights, kind, device_name(device), extractor)
     from ipd_cli.utils.device import choose_device
 
-    check_detector(name, kind)
     if name.startswith("hf:"):
+        from ipd_cli.detection.hf import TransformersDetector
+
         return TransformersDetector(name.removeprefix("hf:"), kind, choose_device(device))
-    if _weights_file(name).suffix == ".safetensors":
-        return FeatureDetector(_weights_file(name), kind, choose_device(device), extractor)
     if name == "mtcnn":
+        from ipd_cli.detection.mtcnn import Mtcnn
+
         return Mtcnn(choose_device(device))
+    from ipd_cli.detection.yolo import Yolo
 
     return Yolo(name, kind, choose_device(device))
+
+
+def feature_detector_file(name: str) -> Path | None:
+    """The weights of one of ipd's own detectors, or None for any other."""
+    path = _weights_file(name)
+    return path if path.suffix == ".safetensors" and not name.startswith("hf:") else None
 
 
 def check_detector(name: str, kind: Kind) -> None:

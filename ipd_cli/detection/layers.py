@@ -3,7 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from ipd_cli.boxes import Size
+
 CELLS = 2  # along each side of a patch
+ROUNDS = 8  # of `unrepeated`
 
 
 class MixerBlock(nn.Module):
@@ -47,3 +50,44 @@ def centres_and_sides(boxes: Tensor) -> tuple[Tensor, Tensor]:
 
 def corners(centres: Tensor, sides: Tensor) -> Tensor:
     return torch.cat([centres - sides / 2, centres + sides / 2], dim=-1)
+
+
+def areas(boxes: Tensor) -> Tensor:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def overlaps(boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """The area that each pair of (N, 4) boxes shares, and the area that it covers."""
+    start, end = boxes[:, None, :2].maximum(boxes[:, :2]), boxes[:, None, 2:].minimum(boxes[:, 2:])
+    width, height = (end - start).clamp(min=0).unbind(2)
+    return width * height, areas(boxes)[:, None] + areas(boxes) - width * height
+
+
+def unrepeated(repeats: Tensor, among: Tensor) -> Tensor:
+    """Non-maximum suppression: those `among` N detections, surest first, that repeat no kept one.
+
+    A graph cannot walk through them in turn, so all are judged at once, in rounds that each settle
+    one more link of any chain of repeats (Cluster-NMS: Zheng et al., 2021).
+    """
+    places, kept = torch.arange(among.shape[0]), among
+    repeats = (repeats & (places < places[:, None])).float()
+    for _ in range(ROUNDS):
+        kept = among & ((repeats * kept).sum(dim=1) == 0)
+    return kept
+
+
+def as_fractions(boxes: Tensor, size: Size) -> Tensor:
+    """Of a map of this size."""
+    return torch.stack([boxes[..., side] / size[side % 2] for side in range(4)], dim=-1)
+
+
+def at_least_one(count: Tensor) -> int:
+    """As a length. An export cannot see the number, so it is told that nothing will be empty."""
+    length = count.clamp(min=1).item()
+    torch._check(length >= 1)
+    return length  # type: ignore[return-value]
+
+
+def size_of(grid: Tensor) -> Tensor:
+    """The columns and rows of a (B, rows, columns, width) grid, which an export leaves open."""
+    return torch.stack([grid.new_full((), side) for side in (grid.shape[2], grid.shape[1])])

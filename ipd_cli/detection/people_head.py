@@ -8,23 +8,27 @@ do so twice, since a body's feet may be out of sight the first time.
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ipd_cli.boxes import Size, areas, clip, iou, overlap
+from ipd_cli.boxes import Size
 from ipd_cli.detection.layers import (
     CELLS,
+    areas,
     as_cells,
+    as_fractions,
+    at_least_one,
     cell_centres,
     centres_and_sides,
     corners,
     is_peak,
+    overlaps,
+    size_of,
     trunk,
+    unrepeated,
 )
 from ipd_cli.model.backbone import FeatureMap
-from ipd_cli.model.people import People
 from ipd_cli.utils.device import reduced_precision
 
 WIDTH = 192
@@ -81,7 +85,7 @@ class PeopleHead(nn.Module):
 
     def refine(self, grid: Tensor, proposals: Guesses) -> tuple[Guesses, Tensor]:
         """Also returns the logits of "the face shows"."""
-        frame = grid.new_tensor([grid.shape[2], grid.shape[1]] * 2)
+        frame = size_of(grid).tile(2)
         heads, bodies = proposals.heads, proposals.bodies.clamp(min=0).minimum(frame)
         head_centres, head_sides = centres_and_sides(heads)
         body_centres, body_sides = centres_and_sides(bodies)
@@ -100,12 +104,15 @@ class PeopleHead(nn.Module):
 
         logits, facing, head_shifts, body_shifts = corrections.split([1, 1, 4, 4], dim=2)
         heads = heads + 0.4 * (head_shifts / 4).tanh() * head_sides.tile(2)
-        growth = (0.2 * body_shifts).clamp(-2, 1.5).exp() * frame.new_tensor([-0.5, -0.5, 0.5, 0.5])
+        growth = (0.2 * body_shifts).clamp(-2.0, 1.5).exp() * frame.new_tensor(
+            [-0.5, -0.5, 0.5, 0.5]
+        )
         bodies = body_centres.tile(2) + growth * body_sides.tile(2)
         return Guesses(proposals.logits + logits.squeeze(2), heads, bodies), facing.squeeze(2)
 
     @torch.no_grad()
-    def detect(self, features: FeatureMap) -> list[People]:
+    def detect(self, features: FeatureMap) -> list[Tensor]:
+        """The rows of `People` in each photo, with boxes as fractions of it."""
         grid, cells = self(features)
         proposals, mask = propose(cells)
         for _ in range(REFINEMENTS):
@@ -118,7 +125,7 @@ def _sample(grid: Tensor, centres: Tensor, sides: Tensor, points: int) -> Tensor
     """The grid's values at points x points places in each box, as one row. Outside it is 0."""
     steps = (torch.arange(points, device=grid.device) + 0.5) / points - 0.5
     places = centres[:, :, None] + sides[:, :, None] * torch.cartesian_prod(steps, steps)
-    places = 2 * places / places.new_tensor([grid.shape[2], grid.shape[1]]) - 1
+    places = 2 * places / size_of(grid) - 1
     values = F.grid_sample(grid.movedim(3, 1), places, align_corners=False)
     return values.transpose(1, 2).flatten(2)
 
@@ -126,8 +133,8 @@ def _sample(grid: Tensor, centres: Tensor, sides: Tensor, points: int) -> Tensor
 def propose(cells: Guesses) -> tuple[Guesses, Tensor]:
     """The (B, N) cells that are worth a closer look, and a mask that is false at padding."""
     heat = (cells.logits.detach().sigmoid() * is_peak(cells.logits)).flatten(1)
-    heat, best = heat.topk(min(PROPOSALS, int((heat > LEAST_HEAT).sum(dim=1).max())))
-    photos = torch.arange(len(best), device=best.device)[:, None]
+    heat, best = heat.topk(at_least_one((heat > LEAST_HEAT).sum(dim=1).max().clamp(max=PROPOSALS)))
+    photos = torch.arange(best.shape[0], device=best.device)[:, None]
     proposals = Guesses(*(part.detach().flatten(1, 2)[photos, best] for part in cells))
     return proposals, heat > LEAST_HEAT
 
@@ -136,28 +143,26 @@ def moved(proposals: Guesses, refined: Guesses) -> Guesses:
     return Guesses(proposals.logits, refined.heads.detach(), refined.bodies.detach())
 
 
-def as_people(guesses: Guesses, facing: Tensor, mask: Tensor) -> list[People]:
-    """The rows of each photo, in their order and without padding."""
+def as_rows(guesses: Guesses, facing: Tensor) -> Tensor:
+    """(B, N, 10), on the CPU: the rows of `People`."""
     chances = torch.stack([facing, guesses.logits], dim=2).sigmoid()
-    photos = torch.cat([guesses.heads, guesses.bodies, chances], dim=2).detach().cpu().double()
-    counts = mask.sum(dim=1).tolist()
-    return [People.from_rows(rows[:n]) for rows, n in zip(photos.numpy(), counts, strict=True)]
+    return torch.cat([guesses.heads, guesses.bodies, chances], dim=2).detach().cpu().double()
 
 
-def decode(guesses: Guesses, facing: Tensor, mask: Tensor, size: Size) -> list[People]:
-    return [_likely_once_each(people, size) for people in as_people(guesses, facing, mask)]
+def decode(guesses: Guesses, facing: Tensor, mask: Tensor, size: Size) -> list[Tensor]:
+    """The likely people of each photo, once each and surest first, as fractions of the photo."""
+    heads, bodies = (as_fractions(boxes, size).clamp(0, 1) for boxes in guesses[1:])
+    logits = guesses.logits.masked_fill(~mask, -torch.inf)
+    photos = as_rows(Guesses(logits, heads, bodies), facing)
+    return [_likely_once_each(rows) for rows in photos.unbind()]
 
 
-def _likely_once_each(people: People, size: Size) -> People:
-    order = np.argsort(-people.confidences, kind="stable")
-    people = people[order[people.confidences[order] > CONFIDENCE]]
-    people = people.map_boxes(lambda boxes: clip(boxes, size))
-    people = people[(areas(people.heads) > 0) & (areas(people.bodies) > 0)]
-
-    smaller_head = np.minimum.outer(areas(people.heads), areas(people.heads))
-    repeats = overlap(people.heads, people.heads) > SAME_HEAD * smaller_head
-    repeats |= (iou(people.bodies, people.bodies) > SAME_BODY) & (people.facing[:, None] < 0.5)
-    kept = np.zeros(len(people), bool)
-    for person, repeated in enumerate(repeats):
-        kept[person] = not (repeated & kept).any()
-    return people[kept]
+def _likely_once_each(people: Tensor) -> Tensor:
+    people = people[people[:, 9].topk(at_least_one((people[:, 9] > CONFIDENCE).sum())).indices]
+    heads, bodies, facing, confidence = people.split([4, 4, 1, 1], dim=1)
+    smaller_head = areas(heads)[:, None].minimum(areas(heads))
+    shared, covered = overlaps(bodies)
+    same_head = overlaps(heads)[0] > SAME_HEAD * smaller_head
+    same_body = (shared > SAME_BODY * covered) & (facing < 0.5)
+    is_likely = (confidence[:, 0] > CONFIDENCE) & (areas(heads) > 0) & (areas(bodies) > 0)
+    return people[unrepeated(same_head | same_body, is_likely)]

@@ -21,6 +21,7 @@ def compare(
     split: Split,
     end_to_end: bool,
     detector: str | None = None,
+    device: str = "auto",
 ) -> list[Entry]:
     """The models, then the files. A photo that any of the models has seen counts for none."""
     info = dataset.info
@@ -43,7 +44,6 @@ def compare(
     for model in models:
         predictor, found_by = None, None
         if end_to_end:
-            device = str(model.network.device)
             predictor = Predictor(model, people=info.people, detector=detector, device=device)
             found_by = predictor.detector
         how = f"preset {model.card.training['preset']}, method {model.card.method}"
@@ -51,7 +51,7 @@ def compare(
         log.info(
             "Evaluating %s (%s) on %s, %s split, %s.", model.name, how, info.title, split, boxes
         )
-        evaluation = evaluate_model(model, dataset, records, predictor)
+        evaluation = evaluate_model(model, dataset, records, predictor, device=device)
         about = context(model.name, model.card.finished, found_by)
         entries.append(Entry(model.name, evaluation, about))
     return with_gains(entries + from_files)

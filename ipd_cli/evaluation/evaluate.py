@@ -26,8 +26,10 @@ from ipd_cli.inference.prediction import Prediction
 from ipd_cli.inference.predictor import Predictor
 from ipd_cli.model.calibration import Verdict
 from ipd_cli.model.checkpoint import Card, Model, complete_card
-from ipd_cli.model.network import predict_logits
+from ipd_cli.model.network import network_of, predict_logits
+from ipd_cli.model.verdict import judge
 from ipd_cli.types import Split
+from ipd_cli.utils.device import choose_device
 from ipd_cli.utils.parallel import prefetch_map
 from ipd_cli.utils.progress import track
 
@@ -76,11 +78,12 @@ def evaluate(
     split: Split,
     predictor: Predictor | None = None,
     loader: SampleLoader | None = None,
+    device: str = "auto",
 ) -> Evaluation:
     """With the model's `predictor`, it works from the raw photos as `annotate` does."""
     model = replace(model, card=complete_card(model))
     records = unseen_photos([model.card], dataset, split, end_to_end=predictor is not None)
-    return evaluate_model(model, dataset, records, predictor, loader)
+    return evaluate_model(model, dataset, records, predictor, loader, device)
 
 
 def unseen_photos(
@@ -108,15 +111,17 @@ def evaluate_model(
     records: list[Record],
     predictor: Predictor | None = None,
     loader: SampleLoader | None = None,
+    device: str = "auto",
 ) -> Evaluation:
     if predictor:
         photos = track(prefetch_map(Record.open, records), "Ranking", len(records))
         boxes, verdicts = zip(*map(_boxes_and_verdict, predictor.predict(photos)), strict=True)
     else:
         calibration = model.calibration(dataset.info.people)
-        loader = loader or SampleLoader(model.card.network, model.network.device, model.adapter)
-        outputs = predict_logits(model.network, track(loader(records), "Ranking"))
-        verdicts = tuple(calibration.verdict(logits, np.ones(len(logits))) for logits in outputs)
+        network = network_of(model, choose_device(loader.device if loader else device))
+        loader = loader or SampleLoader(model.card.network, network.device, model.adapter)
+        outputs = predict_logits(network, track(loader(records), "Ranking"))
+        verdicts = tuple(judge(calibration, logits, np.ones(len(logits))) for logits in outputs)
         boxes = tuple(record.boxes for record in records)
     evaluation = _measure_rankings(records, boxes, [verdict.logits for verdict in verdicts])
     return replace(

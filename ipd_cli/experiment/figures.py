@@ -15,7 +15,7 @@ from ipd_cli.experiment.rows import Variant
 from ipd_cli.media.image import as_jpeg
 from ipd_cli.model.batch import Batch
 from ipd_cli.model.checkpoint import load_model
-from ipd_cli.model.network import Point
+from ipd_cli.model.network import Point, network_of
 from ipd_cli.render.draw import contact_sheet
 from ipd_cli.render.plots import chart
 from ipd_cli.training.objective import effectiveness_weight, pseudo_important
@@ -53,8 +53,8 @@ def draw_figures(grid: Grid, results: Results, rows: Sequence[Variant]) -> None:
         cell = Cell(row, ratio, grid.seeds[0])
         training = grid.training(cell)
         if training.photos.unlabelled:
-            model = load_model(grid.run_folder(cell), training.processes.device)
-            by_method[row.name] = list(pseudo_labels(training, model.network))
+            network = network_of(load_model(grid.run_folder(cell)), training.processes.device)
+            by_method[row.name] = list(pseudo_labels(training, network))
     if by_method:
         _count_pseudo_important(folder / "pseudo-important.png", title, by_method)
         _same_photos(folder / "pseudo-labels.jpg", by_method)

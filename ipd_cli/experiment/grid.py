@@ -18,7 +18,7 @@ from ipd_cli.experiment.rows import Variant
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model.checkpoint import load_model
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.model.network import predict_logits
+from ipd_cli.model.network import network_of, predict_logits
 from ipd_cli.training import artifacts
 from ipd_cli.training.config import Settings, TrainConfig, make_config
 from ipd_cli.training.distributed import ProcessGroup
@@ -109,9 +109,10 @@ class Grid:
         training.run(folder)
         if not training.processes.is_main:
             return
-        model = load_model(folder, training.processes.device)
+        model = load_model(folder)
         evaluation = evaluate(model, self.dataset, self.split, loader=training.loader)
-        outputs = predict_logits(model.network, training.loader(evaluation.records))
+        network = network_of(model, training.processes.device)
+        outputs = predict_logits(network, training.loader(evaluation.records))
         ranked = [expit(-np.sort(-logits)) for logits in outputs]  # z+, before any calibration
         ranks = range(min(TOP, max(map(len, ranked))))
         top_scores = [float(np.mean([z[rank] for z in ranked if len(z) > rank])) for rank in ranks]

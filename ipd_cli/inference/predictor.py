@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from functools import cached_property
-from itertools import batched, repeat
+from functools import cached_property, partial
+from itertools import batched, chain, repeat
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, Protocol, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,17 +15,17 @@ from ipd_cli import __version__
 from ipd_cli.boxes import MAX_PEOPLE, Boxes, areas, as_boxes, clip, convention_fault
 from ipd_cli.detection import PeopleFinder
 from ipd_cli.errors import PhotoError, UsageError, device_errors
+from ipd_cli.inference.onnx_backend import OnnxBackend
 from ipd_cli.inference.prediction import Prediction
-from ipd_cli.inference.preprocess import Preprocessor
 from ipd_cli.media.hashing import sha256_file, sha256_of
 from ipd_cli.media.image import WORKING_SIDE, Photo, PhotoLike, as_photo, shrink
+from ipd_cli.model.calibration import Verdict
 from ipd_cli.model.checkpoint import Model, load_model
-from ipd_cli.model.network import predict_logits
+from ipd_cli.model.extractor import Extractor
 from ipd_cli.model.people import People
-from ipd_cli.render.crop import crop_box
 from ipd_cli.render.draw import draw_prediction
-from ipd_cli.types import Kind
-from ipd_cli.utils.device import choose_device, default_batch_size
+from ipd_cli.types import Framing, Kind
+from ipd_cli.utils.hardware import batches_in_flight, default_batch_size, device_name
 from ipd_cli.utils.parallel import prefetch_map
 
 SCREEN_SIDE = 2048
@@ -34,6 +34,23 @@ SCREEN_SIDE = 2048
 class _Query(NamedTuple):
     photo: Photo
     boxes: Boxes | None  # None leaves them to the detector
+
+
+class Backend(Protocol):
+    @property
+    def extractor(self) -> Extractor[Any] | None:
+        """Whose maps a detector may share."""
+
+    def __call__(self, photos: Sequence[tuple[Photo, People]]) -> list[Verdict]:
+        """Each photo has at least one person, and their boxes lie inside it."""
+
+
+def _backend(model: Model, kind: Kind, device: str) -> Backend:
+    if device == "cpu" and model.card.network.encoder == "pooled":
+        return OnnxBackend(model, kind)
+    from ipd_cli.inference.torch_backend import TorchBackend
+
+    return TorchBackend(model, kind, device)
 
 
 class Predictor:
@@ -55,14 +72,14 @@ class Predictor:
             raise UsageError(f"people should be faces or bodies, not {people!r}.")
         if batch_size is not None and not (isinstance(batch_size, int) and batch_size > 0):
             raise UsageError(f"batch_size should be a whole number above 0, not {batch_size!r}.")
-        self.device = choose_device(device)
+        self.device = device_name(device)
         self.batch_size = batch_size or default_batch_size(self.device)
-        self.model = model if isinstance(model, Model) else load_model(model, self.device)
+        self.model = model if isinstance(model, Model) else load_model(model)
         self.kind: Kind = people or self.model.card.default_kinds[0]
         self.calibration = self.model.calibration(self.kind)
         self.detector = str(detector or self.model.card.detector(self.kind))
-        self._preprocess = Preprocessor(self.model.card.network, self.device, self.model.adapter)
-        self._find = PeopleFinder(self.detector, self.kind, device, self._preprocess.extractor)
+        self._rank = _backend(self.model, self.kind, self.device)
+        self._find = PeopleFinder(self.detector, self.kind, self.device, self._rank.extractor)
 
     def __call__(self, photo: PhotoLike, boxes: ArrayLike | None = None) -> Prediction:
         """Rank the people in `boxes`, or else those whom the detector finds."""
@@ -79,11 +96,16 @@ class Predictor:
             raise UsageError(f"boxes needs an entry for each of the {len(photos)} photos.")
         pairs = zip(photos, repeat(None) if boxes is None else boxes, strict=boxes is not None)
         # A stream may go on to close its file, delete its path or refill its array.
-        decode = prefetch_map if isinstance(photos, list | tuple) else map
-        for batch in batched(decode(_query_or_error, pairs), self.batch_size):
-            predictions = iter(self._predict_batch([q for q in batch if isinstance(q, _Query)]))
-            for query in batch:
-                yield query if isinstance(query, PhotoError) else next(predictions)
+        if isinstance(photos, list | tuple):
+            batches = batched(prefetch_map(_query_or_error, pairs), self.batch_size)
+            answers = prefetch_map(self._answers, batches, batches_in_flight(self.device))
+        else:
+            answers = map(self._answers, batched(map(_query_or_error, pairs), self.batch_size))
+        yield from chain.from_iterable(answers)
+
+    def _answers(self, batch: Sequence[_Query | PhotoError]) -> list[Prediction | PhotoError]:
+        predictions = iter(self._predict_batch([q for q in batch if isinstance(q, _Query)]))
+        return [query if isinstance(query, PhotoError) else next(predictions) for query in batch]
 
     @device_errors()
     def _predict_batch(self, queries: Sequence[_Query]) -> list[Prediction]:
@@ -92,15 +114,17 @@ class Predictor:
             (photo, next(found) if boxes is None else People.of(boxes, self.kind))
             for photo, boxes in queries
         ]
-        samples = self._preprocess(
-            [(photo, people) for photo, people in photos if people], self.kind
-        )
-        ranked, predictions = predict_logits(self.model.network, samples), []
-        for photo, people in photos:
-            logits = next(ranked) if people else np.empty(0)
-            verdict = self.calibration.verdict(logits, people.confidences)
-            predictions.append(Prediction.of(photo.size, self.kind, people, verdict))
-        return predictions
+        verdicts = iter(self._rank([self._as_ranked(*pair) for pair in photos if pair[1]]))
+        nobody = Verdict.of_nobody(self.calibration)
+        return [
+            Prediction.of(photo.size, self.kind, people, next(verdicts) if people else nobody)
+            for photo, people in photos
+        ]
+
+    def _as_ranked(self, photo: Photo, people: People) -> tuple[Photo, People]:
+        if self.model.card.network.feature_recipe == 1:
+            people = people.only(self.kind)
+        return photo, people.map_boxes(partial(clip, size=photo.size))
 
     @staticmethod
     def draw(photo: PhotoLike, prediction: Prediction, long_side: int = SCREEN_SIDE) -> Image.Image:
@@ -109,20 +133,18 @@ class Predictor:
         return draw_prediction(shrink(image, long_side), prediction)
 
     @staticmethod
-    def crop(photo: PhotoLike, prediction: Prediction, ratio: float = 1) -> Image.Image:
-        """A full-resolution crop on the lead or the pair, `ratio` times as wide as it is high."""
-        if not (isinstance(ratio, int | float | np.number) and 0.01 <= ratio <= 100):
-            raise UsageError(f"ratio should be a number such as 4 / 5, not {ratio!r}.")
+    def crop(
+        photo: PhotoLike, prediction: Prediction, ratio: float = 1, framing: Framing = "wide"
+    ) -> Image.Image:
+        """At full resolution, also if the prediction was made on a smaller copy."""
         image = as_photo(photo, at_least=None).image
-        if image.size != prediction.size:
-            raise PhotoError("The photo", "it has another size than the prediction was made for")
-        return image.crop(crop_box(prediction, ratio))
+        return image.crop(prediction.crop_box(ratio, framing, image.size))
 
     @cached_property
     def identity(self) -> str:
         """Predictors with the same identity give the same answers."""
         model = sha256_file(self.model.path)
-        return sha256_of(__version__, model, self._find.identity, self.device.type)
+        return sha256_of(__version__, model, self._find.identity, self.device.partition(":")[0])
 
 
 def _query_or_error(pair: tuple[PhotoLike, ArrayLike | None]) -> _Query | PhotoError:

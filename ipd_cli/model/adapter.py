@@ -1,26 +1,19 @@
 """Low-rank adapters (Hu et al., 2022): a fine-tuned backbone in a few megabytes."""
 
-import hashlib
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# LAYER.down and LAYER.up for some of the backbone's linear layers; empty for a plain backbone.
-type Adapter = dict[str, Tensor]
+from ipd_cli.model.checkpoint import Weights
 
 
-def merge_adapter(weights: dict[str, Tensor], adapter: Adapter) -> dict[str, Tensor]:
-    """Once added to the pretrained weights, an adapter costs no time."""
+def merge_adapter(weights: dict[str, Tensor], adapter: Weights) -> dict[str, Tensor]:
+    """An adapter has LAYER.down and LAYER.up for some linear layers. Merged, it costs no time."""
     merged = dict(weights)
     for layer in {key.rpartition(".")[0] for key in adapter}:
-        change = adapter[f"{layer}.up"].float() @ adapter[f"{layer}.down"].float()
-        merged[f"{layer}.weight"] = weights[f"{layer}.weight"] + change
+        up, down = (torch.tensor(adapter[f"{layer}.{half}"]).float() for half in ("up", "down"))
+        merged[f"{layer}.weight"] = weights[f"{layer}.weight"] + up @ down
     return merged
-
-
-def adapter_digests(adapter: Adapter) -> list[str]:
-    return [hashlib.sha256(adapter[key].numpy().data).hexdigest() for key in sorted(adapter)]
 
 
 class LowRankLinear(nn.Module):

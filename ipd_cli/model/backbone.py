@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
 from torch import Tensor, nn
 
 from ipd_cli.boxes import Size
 from ipd_cli.errors import UsageError
 from ipd_cli.media.hashing import sha256_of
-from ipd_cli.media.image import Photo
-from ipd_cli.model.adapter import Adapter, adapter_digests, merge_adapter
+from ipd_cli.model.adapter import merge_adapter
+from ipd_cli.model.checkpoint import Weights
 from ipd_cli.model.config import DEFAULT_BACKBONE, NetworkConfig
+from ipd_cli.model.export import Exportable
+from ipd_cli.model.extractor import Extractor, Pixels
 from ipd_cli.model.hub import timm_model, timm_weights
+from ipd_cli.model.int8 import quantise
 from ipd_cli.utils.cache import Cache
 from ipd_cli.utils.device import has_fast_bfloat16, send
 from ipd_cli.utils.parallel import Lazy, map_in_groups
-
-CACHE_VERSION = 4  # of decoding and `FeatureMap`; cached maps of other versions are not used
 
 
 class BackboneShape(NamedTuple):
@@ -47,6 +47,10 @@ class FeatureMap(NamedTuple):
         """In patches."""
         return self.patches.shape[-2], self.patches.shape[-3]
 
+    @classmethod
+    def stack(cls, maps: Sequence[FeatureMap]) -> FeatureMap:
+        return cls(*map(torch.stack, zip(*maps, strict=True)))
+
     def unstacked(self) -> Iterator[FeatureMap]:
         return map(FeatureMap, *self, strict=True)
 
@@ -59,7 +63,7 @@ class Backbone(nn.Module):
     """timm's layers under a loop of our own, since fused kernels never return their attention."""
 
     def __init__(
-        self, config: NetworkConfig, adapter: Adapter, dtype: torch.dtype, device: torch.device
+        self, config: NetworkConfig, adapter: Weights, dtype: torch.dtype, device: torch.device
     ) -> None:
         super().__init__()
         vit = _empty_vit(config.backbone)
@@ -69,8 +73,8 @@ class Backbone(nn.Module):
             if isinstance(module, nn.Linear):
                 module.to(dtype)
         self.dtype, self.attention_layers = dtype, config.attention_layers
-        self.mean = nn.Buffer(torch.tensor(vit.pretrained_cfg["mean"]))
-        self.std = nn.Buffer(torch.tensor(vit.pretrained_cfg["std"]))
+        self.mean = nn.Buffer(torch.tensor(vit.pretrained_cfg["mean"])[:, None, None])
+        self.std = nn.Buffer(torch.tensor(vit.pretrained_cfg["std"])[:, None, None])
         self.blocks, self.norm = vit.blocks, vit.norm
         vit.blocks, vit.norm = nn.Sequential(), nn.Identity()
         self.stem = vit  # what is left of it turns pixels into tokens
@@ -78,7 +82,7 @@ class Backbone(nn.Module):
 
     def forward(self, pixels: Tensor) -> FeatureMap:
         """From (B, height, width, 3) bytes, a whole number of patches high and wide."""
-        images = ((pixels / 255 - self.mean) / self.std).permute(0, 3, 1, 2)
+        images = (pixels.permute(0, 3, 1, 2) / 255 - self.mean) / self.std
         prefix, attention = self.stem.num_prefix_tokens, []
         with torch.autocast(pixels.device.type, torch.bfloat16, self.dtype == torch.bfloat16):
             tokens = self.stem.forward_features(images)
@@ -143,48 +147,52 @@ def backbone_shape(name: str) -> BackboneShape:
     return shape
 
 
-class FeatureExtractor:
-    """Photos of any shapes through a backbone, which is loaded when it is first needed."""
+def example_map(config: NetworkConfig) -> FeatureMap:
+    _, channels, _, maps = backbone_shape(config.backbone)
+    grids = [
+        torch.ones(18, 27, width) for width in (channels, channels, config.attention_layers * maps)
+    ]
+    return FeatureMap(torch.ones(channels), *grids).stored()
 
-    def __init__(
-        self, config: NetworkConfig, device: torch.device, adapter: Adapter | None = None
-    ) -> None:
-        self.config, self.device, self.adapter = config, device, adapter or {}
-        dtype = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
-        settings = config.backbone, config.patches, str(dtype), *adapter_digests(self.adapter)
-        self.token_identity = sha256_of(CACHE_VERSION, *settings)  # of all but the attention
-        self.identity = sha256_of(self.token_identity, config.attention_layers)
-        self.backbone = Lazy(partial(Backbone, config, self.adapter, dtype, device))
 
-    def __call__(self, photos: Sequence[Photo]) -> list[FeatureMap]:
-        """Each photo keeps its map, so that a detector and a ranker can share it."""
-        new = [photo for photo in photos if self.identity not in photo.feature_maps]
-        pixels = [self.resize(photo.image) for photo in new]
-        for photo, features in zip(new, self.encode(pixels), strict=True):
-            photo.feature_maps[self.identity] = features
-        return [photo.feature_maps[self.identity] for photo in photos]
+class CpuBackbone(nn.Module):
+    """For export: one photo's (height, width, 3) bytes to its stored map."""
 
-    def resize(self, image: Image.Image, shape: Size | None = None) -> Tensor:
-        """To a whole number of patches, in its own shape or this one: (height, width, 3) bytes."""
-        patches, (width, height) = self.config.patches, shape or image.size
-        rows = min(patches, max(1, round(math.sqrt(patches * height / width))))
-        columns = min(patches, max(1, round(math.sqrt(patches * width / height))))
-        side = backbone_shape(self.config.backbone).patch
-        resized = image.resize((columns * side, rows * side), Image.Resampling.BICUBIC)
-        return torch.from_numpy(np.array(resized))
+    def __init__(self, config: NetworkConfig, adapter: Weights) -> None:
+        super().__init__()
+        self.backbone = Backbone(config, adapter, torch.float32, torch.device("cpu"))
+        self.patch = backbone_shape(config.backbone).patch
+        if config.is_quantised:
+            quantise(self.backbone)
+
+    def forward(self, pixels: Tensor) -> FeatureMap:
+        return FeatureMap(*(part[0] for part in self.backbone(pixels[None]).stored()))
+
+
+def exportable_backbone(config: NetworkConfig, adapter: Weights) -> Exportable:
+    module = CpuBackbone(config, adapter)
+    inputs = {"pixels": torch.zeros(18 * module.patch, 27 * module.patch, 3, dtype=torch.uint8)}
+    notes = {"patch": str(module.patch)}
+    return Exportable(module, inputs, {"pixels": (0, 1)}, FeatureMap._fields, notes=notes)
+
+
+class TorchExtractor(Extractor[FeatureMap]):
+    def __init__(self, config: NetworkConfig, adapter: Weights, device: str) -> None:
+        self.device = torch.device(device)
+        dtype = torch.bfloat16 if has_fast_bfloat16(self.device) else torch.float32
+        super().__init__(config, adapter, str(dtype))
+        self.backbone = Lazy(partial(Backbone, config, adapter, dtype, self.device))
+
+    @property
+    def patch(self) -> int:
+        return backbone_shape(self.config.backbone).patch
 
     @torch.no_grad()
-    def encode(self, pixels: Sequence[Tensor], for_cache: bool = False) -> list[FeatureMap]:
-        """Only photos of one shape share a batch, since padding would change their features.
+    def encode(self, pixels: Sequence[Pixels]) -> list[FeatureMap]:
+        """Only photos of one shape share a batch, since padding would change their features."""
 
-        Maps `for_cache` are on the CPU, and without `intermediate`, which only detectors read.
-        """
+        def encode_alike(alike: list[Pixels]) -> Iterator[FeatureMap]:
+            batch = send(torch.from_numpy(np.stack(alike)), self.device)
+            return self.backbone.get()(batch).stored().unstacked()
 
-        def encode_alike(alike: list[Tensor]) -> Iterator[FeatureMap]:
-            batch = self.backbone.get()(send(torch.stack(alike), self.device)).stored()
-            if for_cache:
-                batch = batch._replace(intermediate=torch.empty(len(alike), 0))
-                batch = FeatureMap(*(part.contiguous().cpu() for part in batch))
-            return batch.unstacked()
-
-        return map_in_groups(encode_alike, pixels, key=lambda tensor: tensor.shape)
+        return map_in_groups(encode_alike, pixels, key=lambda one: one.shape)

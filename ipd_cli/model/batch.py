@@ -40,6 +40,14 @@ class Batch(NamedTuple):
         rows = padded(torch.arange(len(people)), mask)
         return cls([s.scene for s in samples], people, torch.repeat_interleave(counts), rows, mask)
 
+    @classmethod
+    def of_one(cls, sample: Sample) -> Batch:
+        """The same for one photo, in a way that leaves its number of people open in an export."""
+        rows = torch.arange(sample.people.shape[0])
+        return cls(
+            [sample.scene], sample.people, torch.zeros_like(rows), rows[None], rows[None] >= 0
+        )
+
     def pick(self, picks: Picks) -> Batch:
         """The same photos with only the picked people: the paper's sub-graph."""
         used, rows = self.rows.gather(1, picks.places)[picks.mask].unique(return_inverse=True)

@@ -1,21 +1,20 @@
-"""From one photo's logits to a verdict: does anybody stand out, and is it one person or a pair?"""
+"""What turns a photo's logits into a verdict: does anybody stand out, and is it one or a pair?
+
+The rules themselves are in `verdict.py`, so that a card can be read without torch.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import astuple, dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ipd_cli.boxes import Scores
 
-# How many photos a prior is worth
-GUESSED = 20
-INHERITED = 500  # as many as the bundled model was fitted on
-PAIRED = 32  # only so many of the top-ranked people can be in a pair
+NEVER = -1e30  # as the log of a chance; infinity would make NaN of sums and gradients
 
-# For each column of `_answers`: a weight that takes the logits at their word, the least that keeps
+# For each term of an answer: a weight that takes the logits at their word, the least that keeps
 # their order, and about how firmly one photo fixes it.
 START, LEAST, FIRMNESS = zip(
     (1.0, 0.05, 0.4),  # one lead: their logit
@@ -36,17 +35,20 @@ class Verdict:
     leads: int  # how many of the top-ranked people are important: 0, 1 or 2
     confidence: float | None  # the chance that somebody stands out
 
+    @classmethod
+    def of(
+        cls, calibration: Calibration | Thresholds, logits: Scores, leads: Any, confidence: Any
+    ) -> Self:
+        """From the arrays that a rule gives."""
+        return cls(logits, int(leads), float(confidence) if calibration.knows_nobody else None)
+
+    @classmethod
+    def of_nobody(cls, calibration: Calibration | Thresholds) -> Self:
+        return cls.of(calibration, np.empty(0), 0, 0)
+
     @property
     def ranking(self) -> list[int]:
         return np.argsort(-self.logits, kind="stable").tolist()
-
-
-class Labelled(NamedTuple):
-    """A photo to calibrate on."""
-
-    logits: Scores
-    confidences: Scores
-    leads: list[int]
 
 
 @dataclass(frozen=True)
@@ -60,74 +62,10 @@ class Calibration:
     knows_nobody: bool  # whether training had photos where nobody stands out
     weights: tuple[float, ...] = START
 
-    def verdict(self, logits: Scores, confidences: Scores) -> Verdict:
-        if not len(logits):
-            return Verdict(logits, 0, 0.0 if self.knows_nobody else None)
-        members, features = _answers(logits, confidences)
-        energies = features @ self.weights
-        if not self.knows_nobody:
-            energies[0] = -np.inf
-        log_chances = energies - np.logaddexp.reduce(energies)
-
-        log_scores = np.full(len(logits) + 1, -np.inf)  # the last takes the empty places
-        np.logaddexp.at(log_scores, members, log_chances[:, None])
-        log_scores = np.minimum(log_scores[:-1], -1e-15)
-        ranking = np.argsort(-log_scores, kind="stable")
-        chances = [np.exp(log_chances) @ _find(members, ranking[:count]) for count in range(3)]
-        leads = int(np.argmax(chances[: len(logits) + 1]))
-        confidence = -math.expm1(log_chances[0]) if self.knows_nobody else None
-        return Verdict(log_scores - np.log(-np.expm1(log_scores)), leads, confidence)
-
-    def fitted(self, photos: Sequence[Labelled], weight: int) -> Self:
-        """By maximum likelihood, drawn to these weights as firmly as by `weight` photos."""
-        from scipy.optimize import minimize
-
-        cases = []
-        for logits, confidences, leads in photos:
-            members, features = _answers(logits, confidences)
-            truth = _find(members, sorted(leads, key=lambda lead: -logits[lead])[:2])
-            if truth.any() and (leads or self.knows_nobody):
-                cases.append((features if self.knows_nobody else features[1:], features[truth][0]))
-        precision = weight * np.array(FIRMNESS)
-
-        def cost(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            gradient = precision * (weights - self.weights)
-            value = gradient @ (weights - self.weights) / 2
-            for features, true_features in cases:
-                energies = features @ weights
-                total = np.logaddexp.reduce(energies)
-                value += total - true_features @ weights
-                gradient += np.exp(energies - total) @ features - true_features
-            return value, gradient
-
-        bounds = [(least, None) for least in LEAST]
-        best = minimize(cost, self.weights, jac=True, bounds=bounds).x
-        return replace(self, weights=tuple(best.tolist()))
-
-
-def _answers(logits: Scores, confidences: Scores) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """The two places of each answer, with -1 where one is empty, and its features."""
-    count, doubts = len(logits), np.log(confidences)
-    best = np.argsort(-logits, kind="stable")[:PAIRED]
-    higher, lower = (best[places] for places in np.triu_indices(len(best), 1))
-    ones, pairs = slice(1, count + 1), slice(count + 1, None)
-
-    members = np.full((1 + count + len(higher), 2), -1)
-    members[ones, 1] = np.arange(count)
-    members[pairs] = np.sort(np.column_stack([higher, lower]))
-    features = np.zeros((len(members), len(START)))
-    features[ones, :4] = _columns(logits, logits.max(), doubts, 1)
-    features[pairs, 4:] = _columns(logits[higher], logits[lower], doubts[higher] + doubts[lower], 1)
-    return members, features
-
-
-def _columns(*values: Scores | float) -> NDArray[np.float64]:
-    return np.column_stack(np.broadcast_arrays(*values))
-
-
-def _find(members: NDArray[np.intp], leads: Sequence[int] | NDArray[np.intp]) -> NDArray[np.bool_]:
-    """Which answer, if any, names exactly these leads."""
-    return np.all(members == [-1, -1, *sorted(leads)][-2:], axis=1)
+    @property
+    def values(self) -> NDArray[np.float64]:
+        """The weights, and the logit of "nobody"."""
+        return np.array([*self.weights, 0 if self.knows_nobody else NEVER])
 
 
 @dataclass(frozen=True)
@@ -150,15 +88,10 @@ class Thresholds:
     def knows_nobody(self) -> bool:
         return self.subject is not None
 
-    def verdict(self, logits: Scores, confidences: Scores) -> Verdict:
-        if len(logits) < 2:  # a lone person is the subject
-            return Verdict(logits, len(logits), float(len(logits)) if self.subject else None)
-        second, first = sorted(logits.tolist())[-2:]
-        leads = 2 if first - second < self.pair_gap else 1
-        if self.subject is None:
-            return Verdict(logits, leads, None)
-        confidence = sigmoid(self.subject.slope * first + self.subject.intercept)
-        return Verdict(logits, leads if confidence >= self.subject.threshold else 0, confidence)
+    @property
+    def values(self) -> NDArray[np.float64]:
+        always = SubjectCurve(0, 0, 0)
+        return np.array([*astuple(self.subject or always), self.pair_gap], np.float64)
 
 
 def sigmoid(logit: float) -> float:

@@ -1,24 +1,24 @@
 """Weights and the card that rebuilds and describes them, in one file. Loading runs no code."""
 
+import hashlib
 import json
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
-from torch import Tensor, nn
+from safetensors.numpy import save
 
-from ipd_cli.errors import IpdError, PhotoError, device_errors, log
+from ipd_cli.errors import IpdError, PhotoError, log
 from ipd_cli.media.hashing import HASH_SIDE, ID_DIGITS, perceptual_hash, photo_id
 from ipd_cli.media.image import open_photo
-from ipd_cli.model.adapter import Adapter
 from ipd_cli.model.calibration import Calibration, Thresholds
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.model.network import Point, new_network
 from ipd_cli.model.shipped import SHIPPED
 from ipd_cli.types import Kind
 from ipd_cli.utils.fs import atomic_write, newest
@@ -26,7 +26,9 @@ from ipd_cli.utils.parallel import prefetch_map
 from ipd_cli.utils.schema import parse_versioned, versioned
 from ipd_cli.utils.tables import Row, read_table
 
-FORMAT = 3  # which adds adapters, whole people and the learnt verdict
+type Weights = dict[str, NDArray[Any]]
+
+FORMAT = 4  # which adds int8
 FILENAME = "model.safetensors"
 ADAPTER = "adapter."  # leads the names of its tensors
 RUNS = Path("runs")
@@ -88,8 +90,8 @@ class Card:
 class Model:
     path: Path
     card: Card
-    network: Point
-    adapter: Adapter
+    weights: Weights
+    adapter: Weights  # of its backbone; see adapter.py
 
     @property
     def is_shipped(self) -> bool:
@@ -127,8 +129,8 @@ def find_model(name: str | Path) -> Path:
     raise IpdError(f"There is no model at {name}. Name a run's folder, bundled, open or latest.")
 
 
-def load_model(name: str | Path, device: torch.device) -> Model:
-    model = read_model(find_model(name), device)
+def load_model(name: str | Path) -> Model:
+    model = read_model(find_model(name))
     if not model.card.finished:
         advice = "If that has stopped, finish it with ipd train --resume."
         log.warning("%s is only the best so far of an unfinished run. %s", model.name, advice)
@@ -136,15 +138,18 @@ def load_model(name: str | Path, device: torch.device) -> Model:
 
 
 def mark_finished(path: Path) -> None:
-    model = read_model(path, torch.device("cpu"))
+    model = read_model(path)
     if not model.card.finished:
-        save_weights(path, replace(model.card, finished=True), model.network, model.adapter)
+        save_weights(path, replace(model.card, finished=True), model.weights, model.adapter)
 
 
-@device_errors()
-def read_model(path: Path, device: torch.device) -> Model:
-    card, weights, adapter = load_weights(path, Card)
-    return Model(path, card, new_network(card.network, device, weights).eval(), adapter)
+def read_model(path: Path) -> Model:
+    return Model(path, *load_weights(path, Card, _migrated))
+
+
+def _migrated(card: Card, version: int) -> Card:
+    """Before format 4, models learnt from float features, and they keep their scores on those."""
+    return card if version >= 4 else replace(card, network=replace(card.network, int8=False))
 
 
 def complete_card(model: Model) -> Card:
@@ -165,34 +170,44 @@ def complete_card(model: Model) -> Card:
     return replace(card, seen=seen, validated=list(prefetch_map(identify, val)))
 
 
-def save_weights(path: Path, card: object, network: nn.Module, adapter: Adapter) -> None:
-    tensors = network.state_dict() | {ADAPTER + name: tensor for name, tensor in adapter.items()}
-    weights = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+def save_weights(path: Path, card: object, weights: Weights, adapter: Weights) -> None:
+    weights = weights | {ADAPTER + name: weight for name, weight in adapter.items()}
     values = versioned(card, FORMAT)
     values["crc32"] = _checksum(values, weights)
     atomic_write(path, save(weights, {"ipd": json.dumps(values)}))
 
 
-def load_weights[C](path: Path, schema: type[C]) -> tuple[C, dict[str, Tensor], Adapter]:
+def load_weights[C](
+    path: Path, schema: type[C], migrate: Callable[[C, int], C] | None = None
+) -> tuple[C, Weights, Weights]:
+    """The card, the weights and the adapter."""
+    with path.open("rb") as start:
+        if b'"__metadata__":{"ipd":' not in start.read(64):
+            raise IpdError(f"{path} was not written by ipd. Name a run's folder, bundled or open.")
     try:
-        with safe_open(path, "pt") as file:
-            text = (file.metadata() or {}).get("ipd", "")
-            card = parse_versioned(schema, text, FORMAT, path)
+        with safe_open(path, "np") as file:
+            text = file.metadata()["ipd"]
+            if schema is Card and '"patches"' in text[:40]:
+                raise IpdError(f"{path} is a detector. Name it with --detector.")
+            card = parse_versioned(schema, text, FORMAT, path, migrate)
             weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
         values = json.loads(text)
         if values.pop("crc32", None) != _checksum(values, weights):
             raise SafetensorError
     except SafetensorError as error:
-        advice = "Copy or train it again."
-        raise IpdError(f"{path} is damaged or was not written by ipd. {advice}") from error
+        raise IpdError(f"{path} is damaged. Copy or train it again.") from error
     adapted = [key for key in weights if key.startswith(ADAPTER)]
     adapter = {key.removeprefix(ADAPTER): weights.pop(key) for key in adapted}
     return card, weights, adapter
 
 
-def _checksum(card: dict[str, Any], weights: dict[str, Tensor]) -> int:
+def _checksum(card: dict[str, Any], weights: Weights) -> int:
     """The format has none, and damaged weights would still give plausible scores."""
     total = zlib.crc32(json.dumps(card).encode())
     for name in sorted(weights):
-        total = zlib.crc32(weights[name].flatten().view(torch.uint8).numpy().data, total)
+        total = zlib.crc32(weights[name].reshape(-1).view(np.uint8).data, total)
     return total
+
+
+def digests(weights: Weights) -> list[str]:
+    return [hashlib.sha256(weights[name].data).hexdigest() for name in sorted(weights)]

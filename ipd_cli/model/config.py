@@ -20,6 +20,7 @@ class NetworkConfig(Strict):
     feature_recipe: Literal[1, 2] = 1  # 1 pools a person from one box, 2 from head and body
     patches: PositiveInt = 500  # per photo, in a grid of the photo's own shape
     attention_layers: PositiveInt = 8  # the last ones, which give maps
+    int8: bool = True  # on a CPU, for the default backbone, the only one that is known to bear it
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.5
 
     # Of the crops encoder
@@ -38,3 +39,7 @@ class NetworkConfig(Strict):
             raise ValueError("width must be a multiple of heads")
         if self.encoder == "crops" and self.backbone != DEFAULT_BACKBONE:
             raise ValueError("backbone is for the pooled encoder; set crop_backbone")
+
+    @property
+    def is_quantised(self) -> bool:
+        return self.int8 and self.backbone == DEFAULT_BACKBONE

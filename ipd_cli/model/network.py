@@ -10,7 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ipd_cli.boxes import Scores
+from ipd_cli.errors import device_errors
 from ipd_cli.model.batch import Batch, Sample, padded
+from ipd_cli.model.checkpoint import Model, Weights
 from ipd_cli.model.config import NetworkConfig
 from ipd_cli.model.crop_encoder import CropEncoder
 from ipd_cli.model.pooled_encoder import PooledEncoder
@@ -28,22 +30,22 @@ class Point(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """(B, N) logits of "important", 0 at padding. Their sigmoid is the paper's z+."""
-        people, mask = self.relate(batch), batch.mask
         if self.skips_padding:
-            unimportant, important = self.classifier(people[mask]).unbind(dim=1)
-            return padded(important - unimportant, mask)
-        unimportant, important = self.classifier(people.flatten(0, 1)).unbind(dim=1)
-        return (important - unimportant).view_as(mask).masked_fill(~mask, 0)
-
-    def relate(self, batch: Batch) -> Tensor:
-        """(B, N, width) features of each person among the others."""
+            unimportant, important = self.classifier(self.relate(batch)).unbind(dim=1)
+            return padded(important - unimportant, batch.mask)
         people, scenes = self.encoder(batch)  # (P, width), (B, width)
         people = F.embedding(batch.rows, people)  # indexing, but with a repeatable gradient
         for block in self.relations:
-            if self.skips_padding:
-                people = in_size_classes(block, people, scenes, batch.mask)
-            else:
-                people = block(people, scenes, batch.mask)
+            people = block(people, scenes, batch.mask)
+        unimportant, important = self.classifier(people.flatten(0, 1)).unbind(dim=1)
+        return (important - unimportant).view_as(batch.mask).masked_fill(~batch.mask, 0)
+
+    def relate(self, batch: Batch) -> Tensor:
+        """Features of each person among the others: a row for each true place of the mask."""
+        people, scenes = self.encoder(batch)
+        people, counts = F.embedding(batch.rows[batch.mask], people), batch.mask.sum(1).tolist()
+        for block in self.relations:
+            people = in_size_classes(block, people, scenes, counts)
         return people
 
     @property
@@ -71,16 +73,29 @@ class Point(nn.Module):
 
 
 def new_network(
-    config: NetworkConfig, device: torch.device, weights: Mapping[str, Tensor] | None = None
+    config: NetworkConfig, device: torch.device, weights: Weights | None = None
 ) -> Point:
     """With a copy of the given weights, or else ready to be trained."""
     with torch.device("meta" if weights else "cpu"):
         network = Point(config)
     if weights:
-        network.to_empty(device=device).load_state_dict(weights)
+        network.to_empty(device=device).load_state_dict(as_tensors(weights))
     elif isinstance(network.encoder, CropEncoder):
         network.encoder.load_pretrained()
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+@device_errors()
+def network_of(model: Model, device: torch.device) -> Point:
+    return new_network(model.card.network, device, model.weights).eval()
+
+
+def as_tensors(weights: Weights) -> dict[str, Tensor]:
+    return {name: torch.tensor(weight) for name, weight in weights.items()}
+
+
+def as_weights(tensors: Mapping[str, Tensor]) -> Weights:
+    return {name: one.detach().cpu().contiguous().numpy() for name, one in tensors.items()}
 
 
 def _classifier(config: NetworkConfig) -> nn.Sequential:

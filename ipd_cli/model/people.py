@@ -47,6 +47,10 @@ class People:
     def boxes(self, kind: Kind) -> Boxes:
         return self.heads if kind == "faces" else self.bodies
 
+    def only(self, kind: Kind) -> Self:
+        """Without the boxes of the other kind."""
+        return self.of(self.boxes(kind), kind, self.confidences)
+
     def known(self, kind: Kind) -> Flags:
         """Who has a box of this kind."""
         return ~np.isnan(self.boxes(kind)[:, 0])

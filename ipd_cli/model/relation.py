@@ -1,10 +1,16 @@
 """POINT's relation module, for all photos, people and heads at once."""
 
+from bisect import bisect_left
+from collections import defaultdict
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-SIZE_CLASSES = 16, 128  # the most people in a photo of each
+from ipd_cli.utils.device import send
+
+SIZE_CLASSES = 16, 48, 128  # the most people in a photo of each
 
 
 class RelationBlock(nn.Module):
@@ -44,23 +50,32 @@ class RelationBlock(nn.Module):
         per_head = layer.weight.unflatten(0, (self.heads, -1))
         weight = torch.einsum("hc,hcw->hw", self.pair.weight, per_head)
         bias = (self.pair.weight * layer.bias.view(self.heads, -1)).sum(dim=1)
-        return nn.functional.linear(people, weight, bias).mT
+        return F.linear(people, weight, bias).mT
 
 
-def in_size_classes(block: nn.Module, people: Tensor, scenes: Tensor, mask: Tensor) -> Tensor:
-    """The block's output, without padding every photo's N x N pairs to those of the fullest.
+def in_size_classes(block: nn.Module, people: Tensor, scenes: Tensor, counts: list[int]) -> Tensor:
+    """The block on (P, width) people, photo after photo, without padding all to the fullest.
 
     Past the largest class, photos go one by one and their pairs are computed again for the
     gradient, so only one's are held at a time.
     """
-    if mask.shape[1] <= SIZE_CLASSES[0]:
-        return block(people, scenes, mask)
-    related, waiting = people.clone(), mask.new_ones(len(mask))
-    for size in SIZE_CLASSES:
-        fits = waiting & ~mask[:, size:].any(dim=1)
-        related[fits, :size] = block(people[fits, :size], scenes[fits], mask[fits, :size])
-        waiting = waiting & ~fits
-    for photo in waiting.nonzero():
-        inputs = people[photo], scenes[photo], mask[photo]
-        related[photo] = checkpoint(block, *inputs, use_reentrant=False)
-    return related
+    classes = defaultdict(list)
+    for photo, count in enumerate(counts):
+        is_crowd = count > SIZE_CLASSES[-1]
+        classes[-1 - photo if is_crowd else bisect_left(SIZE_CLASSES, count)].append(photo)
+
+    sizes, device = torch.tensor(counts), people.device
+    starts, positions = sizes.cumsum(0) - sizes, torch.empty(len(people), dtype=torch.long)
+    related: list[Tensor] = []
+    for photos in classes.values():
+        places = torch.arange(max(counts[photo] for photo in photos))
+        mask = places < sizes[photos, None]
+        rows = (starts[photos, None] + places) * mask
+        positions[rows[mask]] = sum(map(len, related)) + mask.flatten().nonzero()[:, 0]
+        own_scenes = F.embedding(send(torch.tensor(photos), device), scenes)
+        inputs = F.embedding(send(rows, device), people), own_scenes, send(mask, device)
+        if len(places) > SIZE_CLASSES[-1]:
+            related.append(checkpoint(block, *inputs, use_reentrant=False).flatten(0, 1))
+        else:
+            related.append(block(*inputs).flatten(0, 1))
+    return F.embedding(send(positions, device), torch.cat(related))

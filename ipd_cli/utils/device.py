@@ -34,7 +34,8 @@ def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 
 def reduced_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
+    enabled = has_fast_bfloat16(device) and not torch.compiler.is_exporting()
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -42,8 +43,3 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-def default_batch_size(device: torch.device) -> int:
-    """Of photos. A CPU gains nothing from more than one."""
-    return 1 if device.type == "cpu" else 16

@@ -22,7 +22,7 @@ OWN = ".ipd-"  # starts the name of every temporary file, lock and mark
 OUTPUT_MARK = f"{OWN}output"
 NAME_BYTES = 255  # the longest name on any common file system
 _LITTER = (OWN, ".DS_Store", "lost+found")
-_NAMING = threading.Lock()
+NAMING = threading.RLock()  # held from finding a free name until it is taken
 
 type Rename = Callable[[Path, Path], Path]  # puts a finished temporary in place, says where
 
@@ -54,15 +54,11 @@ def keep_earlier(temporary: Path, path: Path) -> Path:
     return temporary.replace(path)
 
 
-def keep_both(
-    temporary: Path, path: Path, before_rename: Callable[[Path, Path], object] | None = None
-) -> Path:
+def keep_both(temporary: Path, path: Path) -> Path:
     """The new file gets a numbered name."""
-    with _NAMING:
+    with NAMING:
         names = numbered_names(path, is_file=True)
         free = next(n for n in names if not os.path.lexists(n) or same_content(n, temporary))
-        if before_rename:
-            before_rename(temporary, free)
         return free if free.exists() else temporary.replace(free)
 
 

@@ -1,11 +1,12 @@
 """Threads and batches: working through many items in order while holding only a few."""
 
-import os
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-THREADS = min(8, os.cpu_count() or 1)
+from ipd_cli.utils.hardware import cores
+
+THREADS = min(8, cores())
 
 
 def prefetch_map[T, R](

@@ -7,23 +7,19 @@ import torch
 
 from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.errors import PhotoError
-from ipd_cli.inference.preprocess import Preprocessor
-from ipd_cli.media.image import open_photo
-from ipd_cli.model.backbone import Backbone
-from ipd_cli.model.people import People
+from ipd_cli.model.extractor import OnnxExtractor
 from tests.helpers import SMALL_NETWORK, random_adapter
 
 CPU = torch.device("cpu")
 
 
-def test_features_are_cached_by_content_and_backbone_settings(demo, tmp_path, monkeypatch):
-    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
+def test_features_are_cached_by_content_and_backbone_settings(demo, tmp_path, empty_cache):
     record = demo.records[0]
     (fresh,) = SampleLoader(SMALL_NETWORK, CPU)([record])
 
     renamed = replace(record, path=shutil.copy(record.path, tmp_path / "other.jpg"))
     wider = SampleLoader(replace(SMALL_NETWORK, width=32), CPU)
-    with patch.object(Backbone, "__init__", side_effect=AssertionError):
+    with patch.object(OnnxExtractor, "resize", side_effect=AssertionError):
         torch.testing.assert_close(wider([renamed])[0], fresh, atol=0, rtol=0)
 
     (finer,) = SampleLoader(replace(SMALL_NETWORK, patches=90), CPU)([record])
@@ -31,13 +27,6 @@ def test_features_are_cached_by_content_and_backbone_settings(demo, tmp_path, mo
     adapter = random_adapter()
     (adapted,) = SampleLoader(SMALL_NETWORK, CPU, adapter)([record])
     assert not torch.equal(adapted.people, fresh.people)
-
-
-def test_training_and_prediction_see_the_same_features(demo):
-    record = demo.records[0]
-    photo = open_photo(record.path), People.of(record.boxes, "faces")
-    single = Preprocessor(SMALL_NETWORK, CPU)([photo], "faces")
-    torch.testing.assert_close(SampleLoader(SMALL_NETWORK, CPU)([record]), single, atol=0, rtol=0)
 
 
 def test_a_photo_that_changed_after_its_boxes_were_made_is_refused(demo):

@@ -6,7 +6,7 @@ from ipd_cli.boxes import as_boxes, iou
 from ipd_cli.detection import PeopleFinder, load_detector
 from ipd_cli.errors import IpdError
 from ipd_cli.media.image import as_photo, open_photo
-from ipd_cli.model.backbone import Backbone
+from ipd_cli.model.extractor import OnnxExtractor
 from tests.helpers import STREET, TWO_FACES, TWO_MEN
 
 WALKERS = as_boxes([[50, 398, 245, 902], [222, 405, 345, 858], [670, 390, 810, 877]])
@@ -57,7 +57,7 @@ def test_a_shipped_detector_alone_and_inside_the_predictor(name, kind, path, exp
     alone = load_detector(name, kind)([open_photo(path)])[0].boxes(kind)
     assert finds(expected, alone)
 
-    passes, original = [], Backbone.__call__
-    monkeypatch.setattr(Backbone, "__call__", lambda *both: passes.append(1) or original(*both))
+    passes, original = [], OnnxExtractor.resize
+    monkeypatch.setattr(OnnxExtractor, "resize", lambda *both: passes.append(1) or original(*both))
     assert sorted(Predictor(name, people=kind)(path).boxes.tolist()) == sorted(alone.tolist())
     assert len(passes) == 1

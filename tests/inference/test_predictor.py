@@ -17,8 +17,7 @@ from PIL import ExifTags, Image
 from ipd_cli import IpdError, PhotoError, Predictor
 from ipd_cli.boxes import iou
 from ipd_cli.inference.prediction import Prediction
-from ipd_cli.model.backbone import Backbone
-from ipd_cli.model.hub import timm_weights
+from ipd_cli.model import onnx
 from tests.helpers import STREET, TWO_FACES, TWO_MEN, save, spoil
 
 # What undoes each EXIF orientation, and so how a camera would have stored an upright photo.
@@ -117,9 +116,10 @@ def test_bad_input_is_named(predictor, photo, boxes, message):
     [
         (lambda predictor, _: predictor([TWO_MEN]), "not a list"),
         (lambda predictor, found: predictor.crop(TWO_MEN, found, "4:5"), "should be a number"),
-        (lambda predictor, found: predictor.crop(Image.new("L", (9, 9)), found), "another size"),
+        (lambda predictor, found: predictor.crop(Image.new("L", (9, 9)), found), "another shape"),
+        (lambda _, found: found.crop_box(1, size=(0, 0)), "a width and a height"),
         (lambda *_: Predictor(people="face"), "faces or bodies"),
-        (lambda predictor, _: predictor("a.NEF"), "export it as JPEG"),
+        (lambda predictor, _: predictor("a.NEF"), "no such file"),
     ],
 )
 def test_a_wrong_call_is_named(predictor, call, message):
@@ -164,20 +164,6 @@ def test_predict_streams_from_an_endless_source_that_reuses_its_buffer(predictor
     assert list(itertools.islice(predictor.predict(camera()), 3)) == list(map(predictor, frames))
 
 
-def test_a_batch_takes_one_backbone_pass_for_each_shape(predictor, monkeypatch):
-    def counted(backbone, pixels, original=Backbone.forward):
-        passes.append(len(pixels))
-        return original(backbone, pixels)
-
-    photos, passes = [TWO_MEN, STREET, Image.new("RGB", (1280, 720)), TWO_MEN], []
-    alone = list(map(predictor, photos))
-    monkeypatch.setattr(Backbone, "forward", counted)
-    for found, expected in zip(Predictor(batch_size=4).predict(photos), alone, strict=True):
-        np.testing.assert_allclose(found.boxes[:1], expected.boxes[:1], atol=2)
-        assert found.confidence == pytest.approx(expected.confidence, abs=0.02)
-    assert passes == [3, 1]
-
-
 def test_a_prediction_comes_back_from_its_json(predictor, ipd):
     good, bad = ipd("annotate", TWO_MEN, "gone.jpg", "--json", code=1).lines
     assert Prediction.from_dict(good) == predictor(TWO_MEN)
@@ -197,12 +183,12 @@ def test_a_pickle_is_small_and_outlives_the_models_file(predictor):
 
 
 def test_threads_share_a_predictor_and_load_it_once(predictor):
-    photos, fresh = [TWO_MEN, STREET] * 3, Predictor()
+    photos = [TWO_MEN, STREET] * 3
     expected = list(map(predictor, photos[:2])) * 3
-    loading = patch("ipd_cli.model.backbone.timm_weights", wraps=timm_weights)
+    loading = patch("ipd_cli.model.onnx._load", wraps=onnx._load)
     with loading as load, ThreadPoolExecutor(6) as threads:
-        assert list(threads.map(fresh, photos)) == expected
-    assert load.call_count == 1
+        assert list(threads.map(Predictor(), photos)) == expected
+    assert load.call_count == 3  # the backbone, the detector and the ranker
 
 
 def test_a_stream_may_reuse_its_path_and_loses_no_answer_when_it_fails(predictor):

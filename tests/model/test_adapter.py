@@ -2,6 +2,7 @@ import torch
 
 from ipd_cli.model.adapter import attach_adapter
 from ipd_cli.model.backbone import Backbone
+from ipd_cli.model.network import as_weights
 from tests.helpers import SMALL_NETWORK
 
 CPU = torch.device("cpu")
@@ -19,7 +20,5 @@ def test_a_merged_adapter_gives_the_features_that_it_gave_in_training():
     torch.optim.Adam(adapter.values(), lr=0.01).step()
     trained = backbone(pixels)
     assert not torch.allclose(trained.patches, plain.patches, atol=0.01)
-    merged = Backbone(
-        SMALL_NETWORK, {k: v.detach() for k, v in adapter.items()}, torch.float32, CPU
-    )
+    merged = Backbone(SMALL_NETWORK, as_weights(adapter), torch.float32, CPU)
     torch.testing.assert_close(merged(pixels), trained, atol=1e-3, rtol=1e-3)

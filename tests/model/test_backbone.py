@@ -10,7 +10,7 @@ import torch
 from ipd_cli.errors import IpdError
 from ipd_cli.inference.predictor import Predictor
 from ipd_cli.media.image import open_photo
-from ipd_cli.model.backbone import Backbone, FeatureExtractor, FeatureMap, backbone_shape
+from ipd_cli.model.backbone import Backbone, FeatureMap, TorchExtractor, backbone_shape
 from ipd_cli.model.crop_encoder import crop_sample
 from ipd_cli.model.hub import timm_weights
 from ipd_cli.model.network import Point, predict_logits
@@ -26,7 +26,9 @@ def test_tokens_and_attention_maps_are_those_that_timm_computes():
     layer, seen = vit.blocks[-1].attn, []
     layer.fused_attn = False
     layer.attn_drop.register_forward_hook(lambda _, __, attention: seen.append(attention))
-    pixels = FeatureExtractor(SMALL_NETWORK, torch.device("cpu")).resize(open_photo(TWO_MEN).image)
+    pixels = torch.tensor(
+        TorchExtractor(SMALL_NETWORK, {}, "cpu").resize(open_photo(TWO_MEN).image)
+    )
     pixels = torch.stack([pixels, pixels.flip(1)])
     mean, std = (torch.tensor(vit.pretrained_cfg[key]) for key in ("mean", "std"))
     with torch.no_grad():
@@ -50,7 +52,6 @@ def test_maps_stay_on_the_device():
         FeatureMap(*(part[0] for part in features)),
         People.of(TWO_FACES, "faces"),
         (1280, 720),
-        "faces",
         2,
     )
     assert {part.device.type for part in (*features, *sample)} == {"meta"}
@@ -65,7 +66,7 @@ def test_another_backbone_trains_and_its_model_names_it(ipd, demo):
     predictor = Predictor("latest", detector="bundled")  # which reads a backbone of its own
     network = predictor.model.card.network
     assert (network.backbone, network.feature_recipe) == (name, 1)
-    assert predictor.model.network.encoder.scene[1].in_features == 768
+    assert predictor.model.weights["encoder.scene.1.weight"].shape[1] == 768
     assert len(predictor(TWO_MEN).people) == 2
 
 

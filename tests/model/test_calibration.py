@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from ipd_cli.model.calibration import GUESSED, Calibration, Labelled
+from ipd_cli.model.calibration import Calibration
+from ipd_cli.model.verdict import GUESSED, Labelled, fit, judge
 
 CALIBRATION = Calibration(knows_nobody=True)
 logit_lists = st.lists(st.floats(-15, 15), min_size=1, max_size=12).map(np.array)
@@ -14,7 +15,7 @@ logit_lists = st.lists(st.floats(-15, 15), min_size=1, max_size=12).map(np.array
 
 def verdict(logits, confidences=1, calibration=CALIBRATION):
     logits = np.array(logits, float)
-    return calibration.verdict(logits, np.ones(len(logits)) * confidences)
+    return judge(calibration, logits, np.ones(len(logits)) * confidences)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_fitting_recovers_the_true_chances():
         photos.append(
             Labelled(logits, np.ones(3), answers[random.choice(7, p=true_chances(logits))])
         )
-    fitted = CALIBRATION.fitted(photos, GUESSED)
+    fitted = fit(CALIBRATION, photos, GUESSED)
     logits = np.array([2.0, -1, 1])
     chances, found = true_chances(logits), verdict(logits, calibration=fitted)
     assert found.confidence == pytest.approx(1 - chances[0], abs=0.02)
@@ -67,4 +68,4 @@ def test_two_separable_photos_do_not_make_it_certain():
         Labelled(np.array([-0.1]), np.ones(1), []),
         Labelled(np.array([0.1]), np.ones(1), [0]),
     ]
-    assert verdict([0.1], calibration=CALIBRATION.fitted(photos, GUESSED)).confidence < 0.55
+    assert verdict([0.1], calibration=fit(CALIBRATION, photos, GUESSED)).confidence < 0.55

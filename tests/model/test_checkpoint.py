@@ -10,7 +10,6 @@ from ipd_cli.errors import IpdError
 from ipd_cli.model.checkpoint import find_model, load_model, save_weights
 from tests.helpers import random_adapter, spoil
 
-CPU = torch.device("cpu")
 BUNDLED = find_model("bundled")
 
 
@@ -18,25 +17,25 @@ BUNDLED = find_model("bundled")
     ("name", "terms"), [("bundled", "Non-commercial"), ("open", "Commercial use allowed")]
 )
 def test_a_shipped_model_is_small_knows_both_kinds_and_states_its_terms(name, terms):
-    model = load_model(name, CPU)
+    model = load_model(name)
     assert sum(path.stat().st_size for path in model.path.parent.iterdir()) < 15_000_000
     assert model.card.detector("faces") == model.card.detector("bodies") == model.name == name
     assert model.card.terms.startswith(terms)
 
 
 def test_the_open_model_credits_each_of_its_photos():
-    card = load_model("open", CPU).card
+    card = load_model("open").card
     assert len(card.credits) == len(card.seen) + len(card.validated)
     licences = {credit.partition(" ")[2] for credit in card.credits}
     assert licences == {"(CC BY 2.0)", "(CC BY-SA 2.0)", "(no known restrictions)"}
 
 
 def test_a_saved_model_rebuilds_itself():
-    bundled, adapter = load_model("bundled", CPU), random_adapter()
-    save_weights(Path("copy.safetensors"), bundled.card, bundled.network, adapter)
-    copy = load_model("copy.safetensors", CPU)
+    bundled, adapter = load_model("bundled"), random_adapter()
+    save_weights(Path("copy.safetensors"), bundled.card, bundled.weights, adapter)
+    copy = load_model("copy.safetensors")
     assert copy.card == bundled.card
-    torch.testing.assert_close(copy.network.state_dict(), bundled.network.state_dict())
+    torch.testing.assert_close(copy.weights, bundled.weights)
     torch.testing.assert_close(copy.adapter, adapter)
 
 
@@ -48,10 +47,11 @@ def test_a_saved_model_rebuilds_itself():
         (lambda path: torch.save({"pickled": print}, path), "not written by ipd"),
         (lambda path: save_file({}, path), "not written by ipd"),
         (lambda path: save_file({}, path, {"ipd": json.dumps({"format": 99})}), "newer release"),
+        (lambda path: shutil.copy(BUNDLED.with_stem("detector"), path), "is a detector"),
         (lambda path: None, "There is no model"),
     ],
 )
 def test_other_files_are_refused(make, message):
     make(Path("model.safetensors"))
     with pytest.raises(IpdError, match=message):
-        load_model("model.safetensors", CPU)
+        load_model("model.safetensors")

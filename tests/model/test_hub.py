@@ -44,7 +44,7 @@ def test_without_the_hub_the_first_use_says_what_to_do(serve):
 def test_damaged_weights_are_refused(monkeypatch):
     blob = write(hashlib.sha256(WEIGHTS).hexdigest(), WEIGHTS.decode())
     Path("w").symlink_to(blob)
-    monkeypatch.setattr("ipd_cli.model.hub.try_to_load_from_cache", lambda *_, **__: "w")
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: "w")
     assert hub_file("a/b", "w").read_bytes() == WEIGHTS
     spoil(blob)
     with pytest.raises(IpdError, match=f"{blob} is damaged. Delete it"):

@@ -28,7 +28,7 @@ def sample(boxes, seed=0):
     random = torch.Generator().manual_seed(seed)
     shapes = (384,), (6, 8, 384), (0,), (6, 8, 30)
     features = FeatureMap(*(torch.rand(shape, generator=random).half() for shape in shapes))
-    return pool_people(features, People.of(boxes, "faces"), SIZE, "faces", 1)
+    return pool_people(features, People.of(boxes, "faces"), SIZE, 1)
 
 
 def logits(network, *samples):

@@ -34,19 +34,18 @@ def test_all_that_people_send_is_collected_and_padding_takes_no_part():
 
 def test_crowds_give_the_same_output_and_gradient_without_padding_the_other_photos():
     torch.manual_seed(0)
-    small, large = SIZE_CLASSES
+    small, *_, large = SIZE_CLASSES
     counts = torch.tensor([2, 3 * large, large, large + 1, small, small + 1, 5])
     block, people, scenes = RelationBlock(8, 2), torch.randn(7, 3 * large, 8), torch.randn(7, 8)
     mask = torch.arange(3 * large) < counts[:, None]
     mask[-1, small] = True  # samplers leave gaps
 
     def with_gradient(related):
-        loss = related[mask].square().mean()
-        return related[mask], torch.autograd.grad(loss, list(block.parameters()))
+        loss = related.square().mean()
+        return related, torch.autograd.grad(loss, list(block.parameters()))
 
-    expected, shapes = with_gradient(block(people, scenes, mask)), set()
+    expected, shapes = with_gradient(block(people, scenes, mask)[mask]), set()
     block.register_forward_pre_hook(lambda _, inputs: shapes.add(inputs[0].shape[:2]))
-    related = in_size_classes(block, people, scenes, mask)
+    related = in_size_classes(block, people[mask], scenes, mask.sum(dim=1).tolist())
     torch.testing.assert_close(with_gradient(related), expected)
-    assert shapes == {(2, small), (3, large), (1, 3 * large)}
-    assert in_size_classes(block, people[1:2], scenes[1:2], mask[1:2]).isfinite().all()
+    assert shapes == {(3, small), (1, small + 1), (1, large), (1, large + 1), (1, 3 * large)}

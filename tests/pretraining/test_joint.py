@@ -26,4 +26,4 @@ def test_a_few_steps_move_every_adapted_layer(demo):
     examples = [Example(r, People.of(r.boxes, "faces"), r.important * 1.0) for r in records]
     adapter, _, _ = train_jointly(examples, Schedule(1, batch=3, blocks=2), 0, torch.device("cpu"))
     assert len(adapter) == 2 * 4 * 2
-    assert all(tensor.isfinite().all() and tensor.any() for tensor in adapter.values())
+    assert all(np.isfinite(one).all() and one.any() for one in adapter.values())
