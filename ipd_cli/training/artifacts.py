@@ -16,8 +16,9 @@ from ipd_cli.dataset.duplicates import photo_ids
 from ipd_cli.dataset.store import Dataset, DatasetInfo, Record
 from ipd_cli.detection import DEFAULT_DETECTOR
 from ipd_cli.errors import IpdError, UsageError, log
-from ipd_cli.model.calibration import GUESSED, INHERITED, Calibration, Labelled
+from ipd_cli.model.calibration import Calibration
 from ipd_cli.model.checkpoint import Card, Origin
+from ipd_cli.model.verdict import GUESSED, INHERITED, Labelled, fit
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import TrainSplit
 from ipd_cli.training.engine import LOSSES
@@ -28,7 +29,7 @@ from ipd_cli.utils.tables import read_table, write_table
 type Epoch = dict[str, float]  # a row of history.csv
 type History = list[Epoch]
 
-FORMAT = 3  # which adds feature recipe 2 and teachers, and averages every method
+FORMAT = 4  # which adds int8
 MARKER = "config.json"
 HISTORY_COLUMNS = ("epoch", "val_mAP", "settled", *LOSSES, "lambda", "learning_rate", "seconds")
 DESCRIBED = ("preset", "method", "labelled_ratio", "seed")
@@ -54,11 +55,13 @@ def read_run_info(folder: Path) -> RunInfo | None:
 
 
 def _migrated(run: RunInfo, version: int) -> RunInfo:
-    """Before format 3, epochs had a fixed length and only a mean teacher was averaged."""
-    if version >= 3:
-        return run
-    decay = run.config.teacher_decay if run.config.scored_by == "mean-teacher" else 0
-    return replace(run, config=replace(run.config, teacher_decay=decay, epochs_per_pass=0))
+    config = run.config
+    if version < 3:  # epochs had a fixed length, and only a mean teacher was averaged
+        decay = config.teacher_decay if config.scored_by == "mean-teacher" else 0
+        config = replace(config, teacher_decay=decay, epochs_per_pass=0)
+    if version < 4:
+        config = replace(config, network=replace(config.network, int8=False))
+    return replace(run, config=config)
 
 
 def own_dataset(folder: Path) -> str | None:
@@ -235,7 +238,7 @@ def calibrated_card(
             for scores, record in zip(logits, val, strict=True)
             if record.kind == kind
         ]
-        calibrations[kind] = prior.fitted(photos, weight)
+        calibrations[kind] = fit(prior, photos, weight)
     training = card.training | {"epoch": row["epoch"], "val_mAP": row["val_mAP"]}
     return replace(card, calibrations=calibrations, training=training)
 

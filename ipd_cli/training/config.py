@@ -37,7 +37,7 @@ class TrainConfig(Strict):
     listwise_weight: NonNegativeFloat = 0.33
     subject_weight: NonNegativeFloat = 0.17
     teacher_decay: Fraction = 0.99  # of the moving average, which every method saves; 0 for none
-    propagation_photos: PositiveInt = 6  # of the step's labelled ones, at most, in each graph
+    propagation_photos: PositiveInt = 32  # of the step's labelled ones, at most, in each graph
     propagation_sigma: PositiveFloat = 0.5
     propagation_neighbours: PositiveInt = 4
     propagation_alpha: Fraction = 0.99
@@ -127,9 +127,14 @@ def read_settings(path: Path | None) -> Settings:
 
 def make_config(*layers: Settings) -> TrainConfig:
     try:
-        return _on_preset(merge(*layers), "")
+        return _on_preset(merge(*map(_as_in_the_tables, layers)), "")
     except IpdError as error:
         raise UsageError(str(error)) from error
+
+
+def _as_in_the_tables(settings: Settings) -> Settings:
+    """Whoever names ranks gets the paper's scorer, whichever the preset prefers."""
+    return {"scorer": "softmax"} | settings if settings.get("method") == "ranks" else settings
 
 
 def _on_preset(settings: Settings, where: Path | str) -> TrainConfig:

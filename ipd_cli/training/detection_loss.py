@@ -16,7 +16,7 @@ from ipd_cli.detection.people_head import (
     REFINEMENTS,
     Guesses,
     PeopleHead,
-    as_people,
+    as_rows,
     decode,
     moved,
     propose,
@@ -46,17 +46,23 @@ class Truth(NamedTuple):
 def detection_loss(
     head: PeopleHead, features: FeatureMap, photos: Sequence[People]
 ) -> tuple[Tensor, list[People]]:
-    """The mean loss of a batch, and whom the head detects. Boxes are in patches."""
+    """The mean loss for true boxes in patches, and whom the head detects, in fractions."""
     grid, cells = head(features)
     truth = _truth(photos, cells.logits.detach())
     total = _cell_loss(cells, truth)
     proposals, mask = propose(cells)
     for _ in range(REFINEMENTS):
         refined, facing = head.refine(grid, proposals)
-        pairs = _assign(photos, as_people(proposals, facing, mask)).to(grid.device)
+        pairs = _assign(photos, _as_people(proposals, facing, mask)).to(grid.device)
         total = total + _proposal_loss(proposals, refined, facing, mask, truth, pairs)
         proposals = moved(proposals, refined)
-    return total / len(photos), decode(refined, facing, mask, features.size)
+    found = decode(refined, facing, mask, features.size)
+    return total / len(photos), [People.from_rows(rows.numpy()) for rows in found]
+
+
+def _as_people(proposals: Guesses, facing: Tensor, mask: Tensor) -> list[People]:
+    photos, counts = as_rows(proposals, facing).numpy(), mask.sum(dim=1).tolist()
+    return [People.from_rows(rows[:count]) for rows, count in zip(photos, counts, strict=True)]
 
 
 def _cell_loss(cells: Guesses, truth: Truth) -> Tensor:

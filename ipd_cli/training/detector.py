@@ -17,9 +17,10 @@ from ipd_cli.detection import load_detector, tidy
 from ipd_cli.detection.on_features import DetectorCard
 from ipd_cli.detection.people_head import PeopleHead
 from ipd_cli.errors import IpdError
-from ipd_cli.model.backbone import FeatureExtractor, FeatureMap, backbone_shape
+from ipd_cli.model.backbone import FeatureMap, TorchExtractor, backbone_shape
 from ipd_cli.model.checkpoint import save_weights
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.network import as_weights
 from ipd_cli.model.people import People
 from ipd_cli.training.artifacts import origin_of
 from ipd_cli.training.detection_loss import detection_loss
@@ -47,7 +48,7 @@ def train_detector(
         examples += [Example(record, People.of(record.boxes, record.kind)) for record in train]
 
     config = NetworkConfig()
-    extractor = FeatureExtractor(config, device)
+    extractor = TorchExtractor(config, {}, str(device))
     torch.manual_seed(seed)
     head = PeopleHead(backbone_shape(config.backbone).channels).to(device)
 
@@ -56,9 +57,10 @@ def train_detector(
     steps = echoed(batches, extractor, ECHOES, KEPT, seed)
     minimise((detect_in_views(head, *s)[0] for s in steps), count * ECHOES, [parameter_group(head)])
     origins = [origin_of(dataset.info) for dataset in datasets]
-    save_weights(path, DetectorCard(config.patches, origins, config.backbone, "people"), head, {})
+    card = DetectorCard(config.patches, origins, config.backbone, "people", config.int8)
+    save_weights(path, card, as_weights(head.state_dict()), {})
     vals = {d.info.name: [r for r in d.labelled("val") if r.has_lead] for d in datasets}
-    return {name: _recall(path, extractor, val) for name, val in vals.items() if val}
+    return {name: _recall(path, device, val) for name, val in vals.items() if val}
 
 
 def parameter_group(head: PeopleHead) -> dict[str, Any]:
@@ -86,12 +88,12 @@ def detect_in_views(
     """The mean loss, and whom the head finds in each view."""
     truth = [v.people.map_boxes(partial(rescale, old=v.size, new=features.size)) for v in views]
     loss, found = detection_loss(head, features, truth)
-    return loss, [tidy(one, features.size, v.size) for one, v in zip(found, views, strict=True)]
+    return loss, [tidy(one, (1, 1), v.size) for one, v in zip(found, views, strict=True)]
 
 
-def _recall(path: Path, extractor: FeatureExtractor, records: Sequence[Record]) -> float:
+def _recall(path: Path, device: torch.device, records: Sequence[Record]) -> float:
     kind = records[0].kind
-    detector = load_detector(str(path), kind, str(extractor.device), extractor)
+    detector = load_detector(str(path), kind, str(device))
     photos = track(prefetch_map(Record.open, records), "Validating", len(records))
     found: list[bool] = []
     for record, photo in zip(records, photos, strict=True):

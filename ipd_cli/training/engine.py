@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import deepcopy
-from functools import partial
 from typing import Any
 
 import torch
@@ -16,7 +15,7 @@ from ipd_cli.training import objective as terms
 from ipd_cli.training.config import TrainConfig
 from ipd_cli.training.data import Step
 from ipd_cli.training.objective import Objective
-from ipd_cli.training.scorers import frozen_scores, scorer_for, update_teacher
+from ipd_cli.training.scorers import scorer_for, update_teacher
 from ipd_cli.utils.device import send
 
 LOSSES = ("labelled_loss", "listwise_loss", "subject_loss", "unlabelled_loss")
@@ -67,9 +66,8 @@ def step_losses(learner: Learner, step: Step) -> dict[str, Tensor]:
     if config.subject_weight:
         losses["subject"] = terms.subject_loss(logits, important, labelled.mask)
     if step.unlabelled:
-        score = scorer_for(config, learner.network, learner.average, labelled, important)
-        if step.teacher_logits is not None:
-            score = partial(frozen_scores, send(step.teacher_logits, device))
+        networks = learner.network, learner.average
+        score = scorer_for(config, *networks, labelled, important, step.teacher_logits)
         pseudo = learner.objective.pseudo_label(step.unlabelled.to(device), score)
         losses["unlabelled"] = terms.unlabelled_loss(learner.student(pseudo.batch), pseudo)
     return losses

@@ -1,4 +1,4 @@
-"""The paper's method, baselines and ablations, each as a setting of the one objective."""
+"""Each method, baseline and ablation, as a setting of the one objective."""
 
 from functools import partial
 
@@ -11,18 +11,19 @@ from ipd_cli.training.objective import Objective, Sampler, equal_weights
 from ipd_cli.training.sampling import at_random, everybody
 
 
-def objective_for(config: TrainConfig) -> Objective:
+def objective_for(config: TrainConfig, has_teacher: bool = False) -> Objective:
     ours = config.method == "ranks"
     sampler: Sampler = most_probable_class if config.method == "pseudo-label" else soft_targets
     if ours and config.ranks:
         sampler = partial(objective.ranking_based_sampling, alpha=config.alpha, k=config.k)
     elif ours and config.ew:  # EW needs everybody's score, so the sample is drawn afterwards
         sampler = partial(soft_targets, k=config.k)
+    scores_everybody = has_teacher or (ours and (config.ranks or config.ew))
     return Objective(
         sampler=sampler,
         person_weights=objective.importance_score_weights if ours and config.isw else equal_weights,
         photo_weight=objective.effectiveness_weight if ours and config.ew else full_weight,
-        at_random=0 if ours and (config.ranks or config.ew) else config.k,
+        at_random=0 if scores_everybody else config.k,
     )
 
 

@@ -19,10 +19,9 @@ from ipd_cli.errors import IpdError, UsageError, device_errors, log
 from ipd_cli.evaluation.metrics import mean_average_precision
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.model import checkpoint
-from ipd_cli.model.adapter import adapter_digests
 from ipd_cli.model.batch import Sample
 from ipd_cli.model.checkpoint import FILENAME, RUNS, Model
-from ipd_cli.model.network import Point, new_network, predict_logits
+from ipd_cli.model.network import Point, as_weights, new_network, predict_logits
 from ipd_cli.training import artifacts
 from ipd_cli.training.artifacts import Epoch, History, calibrated_card
 from ipd_cli.training.config import PRESETS, Settings, TrainConfig, make_config
@@ -65,9 +64,7 @@ class Training:
             Point(config.network)  # refuses a wrong backbone before a run's folder is made
         self.init, self.teacher = init, teacher
         self.parent = parent = checkpoint.complete_card(init) if init else None
-        self.objective = objective or objective_for(config)
-        if teacher:  # it has scored each photo's people all together
-            self.objective = replace(self.objective, at_random=0)
+        self.objective = objective or objective_for(config, has_teacher=teacher is not None)
         self.processes = ProcessGroup(device)
         self.adapter = init.adapter if init else {}  # which stays as it is
         self.loader = loader or SampleLoader(config.network, self.processes.device, self.adapter)
@@ -112,7 +109,7 @@ class Training:
     @cached_property
     def learner(self) -> Learner:
         torch.manual_seed(self.config.seed)
-        weights = self.init.network.state_dict() if self.init else None
+        weights = self.init.weights if self.init else None
         network = new_network(self.config.network, self.processes.device, weights)
         student = self.processes.share_gradients(network)
         return Learner(self.config, self.objective, network, student)
@@ -186,7 +183,9 @@ class Training:
                 card = calibrated_card(self.card, row, logits, self.photos.val, self.parent)
                 if self.parent and row["epoch"] == 0:
                     card = artifacts.kept_card(self.parent, card)
-                checkpoint.save_weights(folder / FILENAME, card, model, self.adapter)
+                checkpoint.save_weights(
+                    folder / FILENAME, card, as_weights(model.state_dict()), self.adapter
+                )
             artifacts.save_state(folder, self.learner.state() | {"history": history})
             artifacts.write_history(folder, history)
         return history[-1]
@@ -211,7 +210,7 @@ def prepare_run(
         inherited = asdict(earlier.config)
         names, init = names or earlier.datasets, init or earlier.init
         teacher = teacher or earlier.teacher
-    parent = checkpoint.load_model(init, torch.device("cpu")) if init else None
+    parent = checkpoint.load_model(init) if init else None
     if parent and earlier and out:
         parent = _as_it_was(parent, out / FILENAME)
     elif parent:
@@ -224,9 +223,11 @@ def prepare_run(
     if teacher and "scorer" in settings:
         raise UsageError("--teacher takes the place of --scorer. Give one of them.")
     datasets = read_datasets(names)
-    frozen = checkpoint.load_model(teacher, torch.device("cpu")) if teacher else None
+    frozen = checkpoint.load_model(teacher) if teacher else None
     training = Training(config, datasets, device, init=parent, teacher=frozen)
     default = RUNS / f"{'+'.join(dataset.info.name for dataset in datasets)}-{config.method}"
+    if out and not earlier and (out / artifacts.MARKER).is_file():
+        raise IpdError(f"{out} already holds a run. Add --resume, or choose another --out.")
     if training.processes.is_main and not earlier:
         out = new_folder(out, default)
     folder = training.processes.broadcast(out or default)
@@ -251,8 +252,8 @@ def _as_it_was(parent: Model, saved: Path) -> Model:
     """If an upgrade has replaced the model that a run began from, its own model stands in."""
     if not saved.is_file():
         return parent
-    own = checkpoint.read_model(saved, torch.device("cpu"))
-    same_adapter = adapter_digests(own.adapter) == adapter_digests(parent.adapter)
+    own = checkpoint.read_model(saved)
+    same_adapter = checkpoint.digests(own.adapter) == checkpoint.digests(parent.adapter)
     if same_adapter and own.card.network == parent.card.network:
         return parent
     return replace(own, path=parent.path)

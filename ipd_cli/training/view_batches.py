@@ -9,12 +9,13 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from ipd_cli.boxes import Size
-from ipd_cli.model.backbone import FeatureExtractor, FeatureMap
+from ipd_cli.model.backbone import FeatureMap, TorchExtractor
 from ipd_cli.training.views import Example, View, random_view
 
 SHAPES = (2, 3), (3, 4), (1, 1), (4, 3), (3, 2), (16, 9)
@@ -31,20 +32,20 @@ class Plan(NamedTuple):
 
 
 def view_batches(
-    examples: Sequence[Example], extractor: FeatureExtractor, size: int, count: int, seed: int
+    examples: Sequence[Example], extractor: TorchExtractor, size: int, count: int, seed: int
 ) -> Iterator[ViewBatch]:
     """`count` batches of `size` views, with their pixels on the extractor's device."""
     plans = list(islice(_plans(examples, size, Random(seed)), count))
     on_gpu = extractor.device.type != "cpu"  # or the cores have enough to do
     workers = on_gpu * min(WORKERS, (os.cpu_count() or 1) - 1)
-    pins = extractor.device.type == "cuda"
+    pins = extractor.device.type == "cuda"  # on the loader's thread, rather than by `send`
     loader = DataLoader(_Drawn(plans, extractor), None, num_workers=workers, pin_memory=pins)
     for views, pixels in loader:
         yield views, pixels.to(extractor.device, non_blocking=pins)
 
 
 def echoed(
-    batches: Iterable[ViewBatch], extractor: FeatureExtractor, echoes: int, kept: int, seed: int
+    batches: Iterable[ViewBatch], extractor: TorchExtractor, echoes: int, kept: int, seed: int
 ) -> Iterator[tuple[list[View], FeatureMap]]:
     """Each batch's maps, and then those of `echoes` - 1 of the last `kept` batches.
 
@@ -77,7 +78,7 @@ def _nearest_shape(size: Size, jitter: float) -> Size:
 @dataclass(frozen=True)
 class _Drawn(Dataset[ViewBatch]):
     plans: list[Plan]
-    extractor: FeatureExtractor
+    extractor: TorchExtractor
 
     def __len__(self) -> int:
         return len(self.plans)
@@ -87,4 +88,4 @@ class _Drawn(Dataset[ViewBatch]):
         random = Random(seed)
         drawn = [random_view(example, shape[0] / shape[1], random) for example in examples]
         pixels = [self.extractor.resize(image, shape) for image, _ in drawn]
-        return [view for _, view in drawn], torch.stack(pixels)
+        return [view for _, view in drawn], torch.from_numpy(np.stack(pixels))

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from ipd_cli import Predictor
-from ipd_cli.boxes import as_boxes, iou
+from ipd_cli.boxes import as_boxes, iou, rescale
 from ipd_cli.detection.people_head import PeopleHead, propose
 from ipd_cli.model.backbone import FeatureMap
 from ipd_cli.model.people import People
@@ -27,7 +27,8 @@ def test_the_head_learns_each_box_where_it_is_known_and_ties_the_two(count):
         detection_loss(head, features, [people])[0].backward()
         optimiser.step()
         schedule.step()
-    (found,) = head.detect(features)
+    found = People.from_rows(head.detect(features)[0].numpy())
+    found = found.map_boxes(lambda boxes: rescale(boxes, (1, 1), features.size))
     found = found[found.heads[:, 0].argsort()]
     assert (found.facing > 0.5).tolist() == people.facing.tolist()
     for kind in ("faces", "bodies"):

@@ -21,18 +21,23 @@ def test_propagation_by_hand():
     """With one neighbour each, the graph is a chain: important - unlabelled - unimportant."""
     config = TrainConfig(propagation_neighbours=1, propagation_sigma=0.5, propagation_alpha=0.5)
     known, important = torch.tensor([[0.0, 0], [1, 1]]), torch.tensor([True, False])
-    unknown, mask = torch.tensor([[[0.25, 0.25], [0.2, 0.2]]]), torch.tensor([[True, False]])
     near, far = math.exp(-(0.25**2) / 0.5), math.exp(-(0.75**2) / 0.5)
-    # S has sqrt(w / (near + far)) on each edge, so the middle receives alpha * S / (1 - alpha^2).
-    logit = 0.5 / 0.75 * (math.sqrt(near) - math.sqrt(far)) / math.sqrt(near + far)
-    score = propagate(known, important, unknown, mask, config)[0, 0]
-    assert score.item() == pytest.approx(1 / (1 + math.exp(-logit)), abs=1e-6)
+    # S has these on its two edges. What the ends receive follows from (I - S / 2)^-1.
+    a, b = (math.sqrt(weight / (near + far)) for weight in (near, far))
+    lead, bystander = (4 - b * b) / (4 - b * b + a * b), a * b / (4 - a * a + a * b)
+    (score,) = propagate(known, important, torch.tensor([[0.25, 0.25]]), config)
+    assert score.item() == pytest.approx((a / (a + b) - bystander) / (lead - bystander), abs=1e-5)
 
 
-def test_each_unlabelled_photo_has_a_graph_of_its_own():
+def test_many_bystanders_do_not_drown_a_few_leads():
     torch.manual_seed(0)
-    known, important, unknown = torch.randn(6, 3), torch.arange(6) < 2, torch.randn(2, 4, 3)
-    mask = torch.ones(2, 4, dtype=torch.bool)
-    together = propagate(known, important, unknown, mask, TrainConfig())
-    alone = propagate(known, important, unknown[:1], mask[:1], TrainConfig())
-    torch.testing.assert_close(together[:1], alone)
+    important = torch.arange(64) < 2
+    known = 0.3 * torch.randn(64, 8) + 0.6 * important[:, None]
+    unknown = torch.tensor([[0.6], [0]]).expand(2, 8)
+    lead, bystander = propagate(known, important, unknown, TrainConfig())
+    assert lead > 0.5 > bystander
+
+
+def test_people_whom_no_seed_reaches_score_0():
+    known, important, unknown = torch.eye(2), torch.tensor([True, False]), torch.full((6, 2), 99.0)
+    assert propagate(known, important, unknown, TrainConfig()).tolist() == [0] * 6

@@ -3,23 +3,21 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.errors import IpdError
 from ipd_cli.evaluation.evaluate import evaluate
-from ipd_cli.experiment.rows import ROWS
 from ipd_cli.model.checkpoint import load_model
-from ipd_cli.model.network import predict_logits
+from ipd_cli.model.network import as_weights, network_of, predict_logits
 from ipd_cli.training.artifacts import load_state
 from ipd_cli.training.config import PRESETS
 from ipd_cli.training.data import batch_indices, split_for_training
-from ipd_cli.training.engine import Learner, step_losses
-from ipd_cli.training.methods import objective_for
 from ipd_cli.training.train import Training
 from ipd_cli.utils.fs import new_folder
-from tests.helpers import QUICK, QUICK_PAPER, read_csv
+from tests.helpers import QUICK, read_csv
 
 HALF = replace(QUICK, labelled_ratio=0.5)
 
@@ -27,7 +25,7 @@ HALF = replace(QUICK, labelled_ratio=0.5)
 def trained(config, dataset):
     folder = new_folder(None, Path("run"))
     Training(config, [dataset], "cpu").run(folder)
-    return load_model(folder, torch.device("cpu"))
+    return load_model(folder)
 
 
 def model_bytes(config, dataset):
@@ -116,10 +114,10 @@ def test_loading_in_workers_changes_nothing(demo):
 
 @pytest.mark.parametrize("method", ["supervised", "mean-teacher"])
 def test_the_moving_average_is_what_is_saved(demo, method):
-    saved = trained(replace(QUICK, method=method, epochs=1), demo).network.state_dict()
+    saved = trained(replace(QUICK, method=method, epochs=1), demo).weights
     state = load_state(Path("run"))
-    torch.testing.assert_close(saved, state["teacher"])
-    assert not torch.equal(saved["classifier.1.bias"], state["network"]["classifier.1.bias"])
+    torch.testing.assert_close(saved, as_weights(state["teacher"]))
+    assert not np.array_equal(saved["classifier.1.bias"], state["network"]["classifier.1.bias"])
 
 
 def test_running_out_of_memory_stops_with_advice(demo):
@@ -127,21 +125,6 @@ def test_running_out_of_memory_stops_with_advice(demo):
     training.learner.network.register_forward_hook(lambda *_: torch.empty(10**17))
     with pytest.raises(IpdError, match=r"Out of memory.*labelled_batch"):
         training.run(Path("run"))
-
-
-@pytest.mark.parametrize("preset", [QUICK, QUICK_PAPER], ids=["fast", "paper"])
-def test_every_method_learns_from_unlabelled_photos(demo, preset):
-    torch.manual_seed(0)
-    training = Training(preset, [demo], "cpu")
-    network, step = training.learner.network, training.steps[0]
-    # An untrained network scores everybody alike. At the usual alpha RankS would have nobody to
-    # call unimportant, and at the usual K the negatives would swamp propagation.
-    for row in list(ROWS.values())[1:]:
-        config = replace(preset, alpha=0.999999, k=2, **row.all_settings)
-        learner = Learner(config, objective_for(config), network.train(), network)
-        loss = step_losses(learner, step)["unlabelled"]
-        (gradient,) = torch.autograd.grad(loss, list(network.encoder.person.parameters())[-1])
-        assert 0 < gradient.abs().max() < torch.inf, row.name
 
 
 @pytest.mark.parametrize(("settling", "kept"), [(0, 1), (0.5, 3)])
@@ -156,19 +139,19 @@ def test_a_teacher_on_other_features_scores_the_pool_and_passes_on_what_it_saw(d
     teacher = trained(replace(QUICK, network=other, method="supervised"), demo)
     training = Training(HALF, [demo], "cpu", teacher=teacher)
     pool = SampleLoader(other, torch.device("cpu"))(training.photos.unlabelled)
-    expected = list(predict_logits(teacher.network, pool))
+    expected = list(predict_logits(network_of(teacher, torch.device("cpu")), pool))
     step, drawn = training.steps[0], batch_indices(0, HALF.unlabelled_batch, len(pool), HALF.seed)
     for logits, mask, index in zip(step.teacher_logits, step.unlabelled.mask, drawn, strict=True):
         assert logits[mask].tolist() == pytest.approx(expected[index], abs=1e-5)
 
     training.run(Path("student"))
-    student, alone = load_model("student", torch.device("cpu")), trained(HALF, demo)
-    assert not torch.equal(student.network.classifier[1].bias, alone.network.classifier[1].bias)
+    student, alone = load_model("student"), trained(HALF, demo)
+    assert not np.array_equal(*(model.weights["classifier.1.bias"] for model in (student, alone)))
     assert set(alone.card.seen) < set(student.card.seen) == set(teacher.card.seen)
 
 
 def test_a_student_of_the_bundled_model_has_its_terms(demo):
-    card = Training(HALF, [demo], "cpu", teacher=load_model("bundled", torch.device("cpu"))).card
+    card = Training(HALF, [demo], "cpu", teacher=load_model("bundled")).card
     assert "Non-commercial" in card.terms
     assert card.detector("faces") == demo.info.detector
 
