@@ -28,7 +28,11 @@ def write_report(photos, folder="out"):
         files = {"preview": save(blotches(seed), Path(folder, "previews", f"{seed}.jpg"))}
         result, sha256 = Result.of(Input(Path(name), name)), sha256_of(name.removesuffix(" copy"))
         results.append(replace(result, prediction=prediction, sha256=sha256, files=files))
-    list(HtmlWriter(Path(folder), "faces", 1, {}, {"title": "shoot", "ratio": "1:1"})(results))
+    list(
+        HtmlWriter(Path(folder), "faces", 1, "wide", {}, {"title": "shoot", "ratio": "1:1"})(
+            results
+        )
+    )
     return Path(folder, "report.html")
 
 

@@ -55,7 +55,7 @@ def test_every_command_and_option_that_is_shown_exists():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        text = (page.parent / (file or page.name)).read_text("utf-8")
+        text = (page.parent / (file or page.name)).read_text("utf-8", "replace")  # or a picture
         headings = [
             title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", text, re.M)
         ]

@@ -11,13 +11,13 @@ import typer
 
 from ipd_cli import __version__
 from ipd_cli.commands.console import reporting, say
-from ipd_cli.commands.options import SingleValues
+from ipd_cli.commands.options import Command
 from ipd_cli.errors import IpdError, UsageError, device_errors
 from ipd_cli.utils.fs import is_disk_full
 
 # Each is `run` in the module of its name.
 DATA_COMMANDS = "build-dataset", "info", "export"
-MODEL_COMMANDS = "train", "eval", "experiment", "train-detector"
+MODEL_COMMANDS = "train", "eval", "experiment", "train-detector", "export-model"
 INTERRUPTED = 130  # the exit code that Typer gives Ctrl-C
 
 app = typer.Typer(
@@ -28,7 +28,7 @@ app = typer.Typer(
 )
 for name in ("annotate", *DATA_COMMANDS, *MODEL_COMMANDS):
     module = import_module(f"ipd_cli.commands.{name.replace('-', '_')}")
-    app.command(name, cls=SingleValues)(module.run)
+    app.command(name, cls=Command)(module.run)
 
 
 def _show_version(asked: bool) -> None:

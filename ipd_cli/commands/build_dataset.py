@@ -12,7 +12,9 @@ EXAMPLES = 5  # of skipped items, in the closing summary
 
 
 def run(
-    name: Annotated[str, Argument(help="ems, encaa, coco-events, demo, or a name of your own.")],
+    name: Annotated[
+        str, Argument(metavar="NAME", help="ems, encaa, coco-events, demo, or a name of your own.")
+    ],
     release: Annotated[
         Path | None, Option("--from", metavar="PATH", help="The authors' release: zip or folder.")
     ] = None,
@@ -25,7 +27,8 @@ def run(
     people: options.People = None,
     detector: options.Detector = None,
     min_people: Annotated[
-        int | None, Option(min=1, help="Skip unlabelled photos with fewer.  [default: 2]")
+        int | None,
+        Option(min=1, metavar="N", help="Skip unlabelled photos with fewer.  [default: 2]"),
     ] = None,
     every: Annotated[
         float | None, Option(min=0.001, metavar="SECONDS", help="Between frames.  [default: 1]")
@@ -33,12 +36,17 @@ def run(
     allow_private_hosts: Annotated[
         bool, Option("--allow-private-hosts", help="Download from non-public addresses too.")
     ] = False,
-    seed: Annotated[int | None, Option(min=0, help="Seeds the split.  [default: 0]")] = None,
+    seed: Annotated[
+        int | None, Option(min=0, metavar="N", help="Seeds the split.  [default: 0]")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: datasets/NAME]")] = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Make a dataset from photos, videos, URLs or the authors' releases."""
+    """Make a dataset from photos, videos, URLs or the authors' releases.
+
+    Example: ipd build-dataset gala --images shoot --labels people.csv --people faces
+    """
     from ipd_cli.dataset.build import build_dataset
     from ipd_cli.dataset.recipes import load_recipe
     from ipd_cli.dataset.store import HOME, read_skipped

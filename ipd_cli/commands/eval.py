@@ -36,23 +36,25 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: evaluations/NAME]")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure mAP, top-1, CMC and verdicts beside simple baselines, or compare several methods."""
+    """Measure mAP, top-1, CMC and verdicts beside simple baselines, or compare several methods.
+
+    Example: ipd eval --model bundled --model latest --dataset gala
+    """
     from ipd_cli.dataset.store import find_dataset, read_dataset
     from ipd_cli.evaluation.compare import compare
     from ipd_cli.evaluation.report import summary, write_report
     from ipd_cli.model.checkpoint import load_model
     from ipd_cli.training.artifacts import own_dataset
-    from ipd_cli.utils.device import choose_device
 
     names = model or ([] if scores else ["latest"])
     if detector and not (end_to_end and names):
         raise UsageError("--detector goes only with --end-to-end and a model.")
-    models = [load_model(name, choose_device(device)) for name in names]
+    models = [load_model(name) for name in names]
     owned = filter(None, (own_dataset(one.path.parent) for one in models))
     data = read_dataset(find_dataset(dataset or next(owned, None)))
     if out:
         require_empty(out)
-    entries = compare(models, scores or [], data, split, end_to_end, detector)
+    entries = compare(models, scores or [], data, split, end_to_end, detector, device)
 
     stem = Path(entries[0].name).name if len(entries) == 1 else "comparison"
     name = f"{stem}-on-{data.info.name}-{split}"

@@ -12,7 +12,8 @@ from ipd_cli.commands.console import say, show
 def run(
     dataset: Annotated[str | None, Option(metavar="NAME", help="[default: the newest]")] = None,
     table: Annotated[
-        list[int] | None, Option(min=1, max=4, help="A table of the paper.  [default: all four]")
+        list[int] | None,
+        Option(min=1, max=4, metavar="N", help="A table of the paper.  [default: all four]"),
     ] = None,
     compare: Annotated[
         list[str] | None,
@@ -21,7 +22,7 @@ def run(
     labelled_ratio: Annotated[
         list[float] | None, Option(*options.RATIO, metavar="R", help="[default: 0.33, 0.66, 1]")
     ] = None,
-    seeds: Annotated[int, Option(min=1, help="How many.")] = 3,
+    seeds: Annotated[int, Option(min=1, metavar="N", help="How many.")] = 3,
     preset: options.Preset = None,
     config: options.Config = None,
     epochs: options.Epochs = None,
@@ -29,7 +30,10 @@ def run(
     device: options.Device = "auto",
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: experiments/NAME]")] = None,
 ) -> None:
-    """Train and compare methods over ratios and seeds. Run it again to continue."""
+    """Train and compare methods over ratios and seeds. Run it again to continue.
+
+    Example: ipd experiment --dataset gala --table 1 --labelled-ratio 0.1
+    """
     from ipd_cli.dataset.store import find_dataset, read_dataset
     from ipd_cli.experiment.figures import draw_figures
     from ipd_cli.experiment.grid import Grid, claim

@@ -15,7 +15,10 @@ def run(
     form: Annotated[Literal["coco", "yolo"], Option("--format")] = "coco",
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: exports/NAME]")] = None,
 ) -> None:
-    """Write a dataset in COCO's or YOLO's format, for other tools."""
+    """Write a dataset in COCO's or YOLO's format, for other tools.
+
+    Example: ipd export gala --format yolo
+    """
     from ipd_cli.dataset.formats import WRITERS
     from ipd_cli.dataset.store import find_dataset, read_dataset
     from ipd_cli.utils.progress import track

@@ -15,7 +15,10 @@ def run(
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: DATASET/info]")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Count a dataset's photos and people, and draw a histogram and a contact sheet."""
+    """Count a dataset's photos and people, and draw a histogram and a contact sheet.
+
+    Example: ipd info gala
+    """
     from ipd_cli.dataset.stats import plot_crowds, sample_sheet
     from ipd_cli.dataset.store import find_dataset, read_dataset, read_skipped
     from ipd_cli.media.image import as_jpeg

@@ -1,5 +1,6 @@
 """Options that several commands share, and a rule for all options."""
 
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +11,9 @@ from typer.core import TyperCommand, TyperOption
 from ipd_cli import types
 
 RATIO = "--labelled-ratio", "--labeled-ratio"
-Dataset = Annotated[str | None, Argument(help="A name or folder.  [default: the newest]")]
+Dataset = Annotated[
+    str | None, Argument(metavar="DATASET", help="A name or folder.  [default: the newest]")
+]
 _DATASETS = "A name or folder; repeat it for several.  [default: the newest]"
 Datasets = Annotated[list[str] | None, Option(metavar="NAME", help=_DATASETS)]
 People = Annotated[types.Kind | None, Option(help="What the boxes show.")]
@@ -22,13 +25,18 @@ Model = Annotated[str, Option(metavar="RUN", help=_MODELS)]
 _PRESETS = "fast (the default) suits a CPU; paper is the published network, for a GPU."
 Preset = Annotated[types.Preset | None, Option(help=_PRESETS)]
 Config = Annotated[Path | None, Option(metavar="FILE", help="A TOML file of any settings.")]
-Epochs = Annotated[int | None, Option(min=1, help="[default: the preset's]")]
+Epochs = Annotated[int | None, Option(min=1, metavar="N", help="[default: the preset's]")]
 Split = Annotated[types.Split, Option(help="The photos to measure on.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
-class SingleValues(TyperCommand):
+class Command(TyperCommand):
     """Refuses an option that takes one value and is given two. Typer would keep the last."""
+
+    def get_help(self, ctx: Any) -> str:
+        """Without the Python type that Typer puts after each argument's name."""
+        pattern = re.compile(r"<str>|<list\[Path\]>")
+        return pattern.sub(lambda found: " " * len(found[0]), super().get_help(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))

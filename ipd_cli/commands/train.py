@@ -17,7 +17,9 @@ def run(
         float | None,
         Option(*options.RATIO, metavar="R", help="The share of labels to keep.  [default: 1]"),
     ] = None,
-    method: Annotated[Method | None, Option(help="[default: ranks]")] = None,
+    method: Annotated[
+        Method | None, Option(help="[default: ranks, which fast scores by mean-teacher]")
+    ] = None,
     scorer: Annotated[Scorer | None, Option(help="Who scores unlabelled photos for ranks.")] = None,
     no_ranks: Annotated[bool, Option("--no-ranks", help="Without ranking-based sampling.")] = False,
     no_isw: Annotated[bool, Option("--no-isw", help="Without importance score weights.")] = False,
@@ -29,7 +31,7 @@ def run(
         str | None, Option(metavar="MODEL", help="A frozen model to score the unlabelled photos.")
     ] = None,
     config: options.Config = None,
-    seed: Annotated[int | None, Option(min=0, help="[default: 0]")] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="[default: 0]")] = None,
     epochs: options.Epochs = None,
     device: options.Device = "auto",
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: runs/NAME]")] = None,
@@ -41,7 +43,10 @@ def run(
         Option("--tensorboard", help="Also log the losses and validation mAP for TensorBoard."),
     ] = False,
 ) -> None:
-    """Train a model on labelled and unlabelled photos."""
+    """Train a model on labelled and unlabelled photos.
+
+    Example: ipd train --dataset gala --labelled-ratio 0.1
+    """
     from ipd_cli.training.artifacts import best_epoch
     from ipd_cli.training.config import merge, read_settings
     from ipd_cli.training.tensorboard import require_tensorboard

@@ -12,12 +12,15 @@ from ipd_cli.utils.fs import new_folder
 
 def run(
     dataset: options.Datasets = None,
-    epochs: Annotated[int, Option(min=1)] = 12,
-    seed: Annotated[int, Option(min=0)] = 0,
+    epochs: Annotated[int, Option(min=1, metavar="N")] = 12,
+    seed: Annotated[int, Option(min=0, metavar="N")] = 0,
     device: options.Device = "auto",
     out: Annotated[Path | None, Option(metavar="DIR", help="[default: runs/NAME-detector]")] = None,
 ) -> None:
-    """Train a detector like the bundled one. It needs a box on everybody in many photos."""
+    """Train a detector like the bundled one. It needs a box on everybody in many photos.
+
+    Example: ipd train-detector --dataset gala
+    """
     from ipd_cli.dataset.store import read_datasets
     from ipd_cli.model.checkpoint import RUNS
     from ipd_cli.training.detector import train_detector

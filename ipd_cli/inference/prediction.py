@@ -3,15 +3,17 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from ipd_cli.boxes import Boxes, Flags, Size, as_boxes
-from ipd_cli.errors import IpdError, PhotoError
+from ipd_cli.boxes import Boxes, Flags, Size, as_boxes, rescale
+from ipd_cli.errors import IpdError, PhotoError, UsageError
 from ipd_cli.model.calibration import Verdict, sigmoid
 from ipd_cli.model.people import People
-from ipd_cli.types import Kind
+from ipd_cli.render.crop import Rectangle, crop_box, focus
+from ipd_cli.types import Framing, Kind
 
 type Box = tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels of the upright photo
 BOXES = "box", "face", "body"
@@ -25,6 +27,7 @@ class Person:
     index: int  # among the boxes as they were given or found
     face: Box | None = None  # None where it is not seen or not known
     body: Box | None = None
+    track: int | None = None  # in a video, the same for the same person within a shot
     # Scores near 0 or 1 tie once rounded, so metrics rank on this. It is not in the JSON.
     logit: float = field(default=math.nan, compare=False, repr=False)
 
@@ -45,7 +48,7 @@ class Prediction:
             box, logit = tuple(boxes[index].tolist()), float(verdict.logits[index])
             score, is_lead = round(sigmoid(logit), 4), rank < verdict.leads
             face, body = _box_or_none(faces[index]), _box_or_none(found.bodies[index])
-            people.append(Person(box, score, is_lead, index, face, body, logit))
+            people.append(Person(box, score, is_lead, index, face, body, logit=logit))
         confidence = None if verdict.confidence is None else round(verdict.confidence, 4)
         return cls(*size, kind, verdict.leads > 0, confidence, tuple(people))
 
@@ -81,10 +84,41 @@ class Prediction:
     def leads(self) -> tuple[Person, ...]:
         return tuple(person for person in self.people if person.important)
 
+    @property
+    def focus(self) -> tuple[float, float]:
+        """x and y as fractions of the photo: the point that an image server should keep."""
+        return focus(self)
+
+    def crop_box(
+        self, ratio: float, framing: Framing = "wide", size: Size | None = None
+    ) -> Rectangle:
+        """Where to crop, `ratio` times as wide as high. `size` is that of another copy."""
+        return crop_box(self if size is None else self.resized(size), ratio, framing)
+
+    def resized(self, size: Size) -> Self:
+        """For a larger or smaller copy of the same photo."""
+        if np.shape(size) != (2,) or not all(isinstance(n, Integral) and n > 0 for n in size):
+            raise UsageError(f"size should be a width and a height in pixels, not {size!r}.")
+        stretch = size[0] / size[1] * self.height / self.width
+        if abs(math.log(stretch)) > 0.01 + 1 / min(*size, *self.size):
+            sizes = "{} x {} is another shape than the prediction's {} x {}"
+            raise PhotoError("The photo", sizes.format(*size, *self.size))
+
+        def moved(person: Person) -> Person:
+            boxes = {name: as_boxes(box) for name in BOXES if (box := getattr(person, name))}
+            changes: dict[str, Any] = {
+                n: _box_or_none(rescale(b, self.size, size)[0]) for n, b in boxes.items()
+            }
+            return replace(person, **changes)
+
+        return replace(self, width=size[0], height=size[1], people=tuple(map(moved, self.people)))
+
     def as_dict(self) -> dict[str, Any]:
-        keys = "box", "score", "important", "index", "face", "body"
+        keys = ["box", "score", "important", "index", "face", "body"]
+        if any(person.track is not None for person in self.people):
+            keys.append("track")
         people = [{key: getattr(person, key) for key in keys} for person in self.people]
-        return vars(self) | {"people": people}
+        return vars(self) | {"people": people, "focus": self.focus}
 
 
 def _box_or_none(corners: Boxes) -> Box | None:

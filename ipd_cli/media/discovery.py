@@ -16,7 +16,9 @@ from ipd_cli.errors import IpdError, UsageError, log
 from ipd_cli.utils.fs import OUTPUT_MARK, OWN
 
 PHOTO_SUFFIXES = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|webp|tiff?|avif|hei[cf]|hif|bmp|gif)")
+RAW_SUFFIXES = re.compile(r"\.(cr[23]|nef|nrw|arw|dng|orf|raf|rw2|pef|srw)")
 VIDEO_SUFFIXES = re.compile(r"\.(mp4|m4v|mov|avi|mkv|webm|mpe?g|m2?ts|wmv|flv|3gp)")
+FROM_CAMERAS = ".jpg", ".jpeg", ".heic", ".heif", ".hif"
 MANIFEST = f"{OWN}pictures"  # lists the pictures in an output folder, which may hold originals too
 _OWN_OUTPUT = (  # a folder with one of these sets of names is a dataset, a run or the like
     {OUTPUT_MARK},
@@ -39,6 +41,7 @@ SYSTEM_FOLDER = re.compile(
 class Input:
     path: Path  # as the user would write it
     name: str  # under the root, which the output mirrors
+    has_raw: bool = False  # beside it, of the same photo
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,17 @@ class Shoot:
 
 
 def is_photo(path: PurePath) -> bool:
-    return bool(PHOTO_SUFFIXES.fullmatch(path.suffix.lower()))
+    return bool(PHOTO_SUFFIXES.fullmatch(path.suffix.lower())) or is_raw(path)
+
+
+def is_raw(path: PurePath) -> bool:
+    return bool(RAW_SUFFIXES.fullmatch(path.suffix.lower()))
+
+
+def without_paired_raws(paths: list[Path]) -> list[Path]:
+    """A RAW file and the JPEG or HEIC that the camera saved with it are one photo."""
+    developed = {path.with_suffix("") for path in paths if path.suffix.lower() in FROM_CAMERAS}
+    return [path for path in paths if not (is_raw(path) and path.with_suffix("") in developed)]
 
 
 def is_video(path: PurePath) -> bool:
@@ -70,7 +83,7 @@ def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
         for file in files_under(path):
             if is_photo(file) or is_video(file):
                 found.setdefault(_absolute(file), file)
-            else:
+            elif file.suffix.lower() != ".xmp":  # a sidecar is part of its photo
                 others.add(_absolute(file))
     in_out = any(_absolute(argument).is_relative_to(_absolute(out)) for argument in arguments)
     has_pattern = not all(map(os.path.lexists, arguments))
@@ -80,10 +93,19 @@ def find_inputs(arguments: Sequence[Path], out: Path) -> Shoot:
 
     # Pictures that are left out must not change the names of the rest.
     left_out = set(found.values()) - set(paths)
-    root = _common_folder([path for path in named if path not in left_out])
+    kept = [path for path in named if path not in left_out]
+    root = _common_folder(list(filter(os.path.lexists, kept)) or kept)  # nor may a missing file
+    raws, paths = (
+        {path.with_suffix("") for path in paths if is_raw(path)},
+        without_paired_raws(paths),
+    )
+    has_raw = (
+        path.suffix.lower() in FROM_CAMERAS and path.with_suffix("") in raws for path in paths
+    )
     # Windows paths on several drives share nothing, and their names start with the drive's letter.
-    names = ("/".join(_absolute(p).parts[len(root.parts) :]).replace(":\\", "") for p in paths)
-    return Shoot(root, list(map(Input, paths, names, strict=True)), others)
+    parts = (_absolute(path).parts[len(root.parts) :] or [path.name] for path in paths)
+    names = ("/".join(below).replace(":\\", "") for below in parts)
+    return Shoot(root, list(map(Input, paths, names, has_raw, strict=True)), others)
 
 
 def _expand(argument: Path) -> list[Path]:
@@ -110,6 +132,12 @@ def _outside_system_folders(paths: list[Path]) -> list[Path]:
     """A pattern matches thumbnails and recycle bins too, whether or not a shell has expanded it."""
     depth = len(_common_folder(paths).parts)
     kept = [p for p in paths if not any(map(SYSTEM_FOLDER.fullmatch, _absolute(p).parts[depth:]))]
+    if kept and len(kept) < len(paths):
+        log.info(
+            "Leaving out %d in system folders, such as %s.",
+            len(paths) - len(kept),
+            min({*paths} - {*kept}),
+        )
     return kept or paths
 
 
@@ -157,20 +185,21 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in visible(names))
 
 
-def add_to_manifest(folder: Path, temporary: Path, path: Path) -> None:
-    """Call it before `temporary` is renamed to `path`, so that no kill leaves a picture out."""
+def add_to_manifest(folder: Path, *entries: str) -> None:
     with (folder / MANIFEST).open("a", encoding="ascii") as file:
-        file.write("\n" + _entry(path.relative_to(folder), temporary.stat().st_size))
+        file.write("".join(f"\n{entry}" for entry in entries))
+
+
+def read_manifest(folder: Path) -> set[str]:
+    with suppress(OSError):
+        return set((folder / MANIFEST).read_text("ascii", "replace").splitlines())
+    return set()
 
 
 def without_own_pictures(paths: list[Path], even_all: bool = False) -> list[Path]:
     """Less those that a manifest above them lists at their size, unless nothing else is left."""
 
-    @cache
-    def entries(folder: Path) -> set[str]:
-        with suppress(OSError):
-            return set((folder / MANIFEST).read_text("ascii", "replace").splitlines())
-        return set()
+    entries = cache(read_manifest)
 
     @cache
     def manifests(parent: Path) -> list[tuple[Path, set[str]]]:
@@ -180,7 +209,10 @@ def without_own_pictures(paths: list[Path], even_all: bool = False) -> list[Path
     own = set()
     for path in paths:
         for subfolder, listed in manifests(path.parent):
-            if path.is_file() and _entry(subfolder / path.name, path.stat().st_size) in listed:
+            if (
+                path.is_file()
+                and manifest_entry(subfolder / path.name, path.stat().st_size) in listed
+            ):
                 own.add(path)
     if not own or (len(own) == len(paths) and not even_all):
         return paths
@@ -188,5 +220,5 @@ def without_own_pictures(paths: list[Path], even_all: bool = False) -> list[Path
     return [path for path in paths if path not in own]
 
 
-def _entry(name: Path, size: int) -> str:
-    return json.dumps([name.as_posix(), size])
+def manifest_entry(name: Path, size: int, *more: str) -> str:
+    return json.dumps([name.as_posix(), size, *more])

@@ -5,8 +5,9 @@ import os
 import re
 import struct
 import threading
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -19,10 +20,11 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from ipd_cli.boxes import SIDEWAYS, Size
 from ipd_cli.errors import PhotoError
 from ipd_cli.media.colour import HDR, to_srgb
+from ipd_cli.media.discovery import is_raw
 from ipd_cli.media.jpeg import with_end_marker
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
-RAW_SUFFIXES = re.compile(r"\.(cr[23]|nef|nrw|arw|dng|orf|raf|rw2|pef)", re.I)
+RAW_SIGNATURES = re.compile(rb"FUJIFILM|IIR[OS]|IIU\0|MMOR|....ftypcrx |II\*\0....CR", re.S)
 MAX_PIXELS = 256_000_000
 LARGE_PIXELS = 64_000_000  # above this, threads take turns, so that memory does not grow with cores
 WORKING_SIDE = 1500  # enough for the networks and for a picture on a screen
@@ -72,14 +74,22 @@ type PhotoLike = Encoded | Image.Image | NDArray[np.uint8] | Photo
 def open_photo(source: Path | bytes, at_least: int | None = WORKING_SIDE) -> Photo:
     """Decode a photo, reduced as far as keeps its long side `at_least` that many pixels."""
     name = source if isinstance(source, Path) else "The photo"
-    if isinstance(source, Path) and RAW_SUFFIXES.fullmatch(source.suffix):
-        raise PhotoError(name, "a camera RAW file; export it as JPEG first")  # not its thumbnail
+    with (
+        photo_errors(name),
+        source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file,
+    ):
+        if not (start := file.read(16)):
+            raise PhotoError(name, "the file is empty")
+        file.seek(0)
+        if is_raw(source) if isinstance(source, Path) else _looks_raw(start, file):
+            return _read_raw(file, at_least)
+        return _read(file, at_least)
+
+
+@contextmanager
+def photo_errors(name: Path | str) -> Iterator[None]:
     try:
-        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-            if not file.read(1):
-                raise PhotoError(name, "the file is empty")
-            file.seek(0)
-            return _read(file, at_least)
+        yield
     except MemoryError as error:
         raise PhotoError(name, "too large for the memory that is free") from error
     except Image.DecompressionBombError as error:
@@ -126,7 +136,7 @@ def _contents(file: IO[bytes]) -> bytes:
 
 
 def _read(file: IO[bytes], at_least: int | None) -> Photo:
-    image = _identify(file)
+    image = identify(file)
     if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError
     colour_space = _colour_space(image, file)
@@ -136,11 +146,31 @@ def _read(file: IO[bytes], at_least: int | None) -> Photo:
         except OSError:
             file.seek(0)
             if image.format in ("JPEG", "MPO") and (whole := with_end_marker(file.read())):
-                return _decode(_identify(io.BytesIO(whole)), at_least, colour_space)
+                return _decode(identify(io.BytesIO(whole)), at_least, colour_space)
             raise
 
 
-def _identify(file: IO[bytes]) -> Image.Image:
+def _looks_raw(start: bytes, file: IO[bytes]) -> bool:
+    """For bytes without a name. As a TIFF, most RAW files would open to their thumbnail."""
+    tags = Image.Exif()
+    if start.startswith((b"II*\0", b"MM\0*")):
+        tags.load_from_fp(file)
+    file.seek(0)
+    from_camera = ExifTags.Base.Make in tags and ExifTags.Base.SubIFDs in tags
+    return from_camera or ExifTags.Base.DNGVersion in tags or bool(RAW_SIGNATURES.match(start))
+
+
+def _read_raw(file: IO[bytes], at_least: int | None) -> Photo:
+    from ipd_cli.media.raw import open_raw
+
+    with open_raw(file) as raw:
+        if raw.size[0] * raw.size[1] > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        photo = _decode(raw.image(at_least), at_least, (0, 0))
+    return replace(photo, size=raw.size[::-1] if raw.orientation in SIDEWAYS else raw.size)
+
+
+def identify(file: IO[bytes]) -> Image.Image:
     """`Image.open`, which ultralytics replaces with one that runs pip on meeting a bad file."""
     start = file.read(32)
     for name in FORMATS:
@@ -232,17 +262,17 @@ def shrink(image: Image.Image, long_side: int) -> Image.Image:
     return image.resize(size, Image.Resampling.BILINEAR)
 
 
-def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
-    """Encode with the image's colour profile and no other metadata, so no GPS position."""
+def as_jpeg(image: Image.Image, quality: int = 90, **metadata: bytes) -> bytes:
+    """With the image's colour profile and only the given metadata, so no GPS position."""
     file = io.BytesIO()
-    image.save(file, "JPEG", quality=quality, icc_profile=image.info.get("icc_profile"))
+    image.save(file, "JPEG", quality=quality, icc_profile=image.info.get("icc_profile"), **metadata)
     return file.getvalue()
 
 
 def suffix_for(content: bytes) -> str | None:
     """The extension that a file's header calls for, or None if it is no photo that we read."""
     try:
-        with _identify(io.BytesIO(content)) as image:
+        with identify(io.BytesIO(content)) as image:
             return ".jpg" if image.format in ("JPEG", "MPO") else f".{image.format}".lower()
     except (*_DAMAGE, Image.DecompressionBombError):
         return None

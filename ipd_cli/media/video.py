@@ -1,11 +1,13 @@
 """Reading and writing video: frames as a player shows them, in order, with their times."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ import av
 import av.filter
 import numpy as np
 from av.container import InputContainer, OutputContainer
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from ipd_cli.errors import PhotoError
@@ -23,12 +26,15 @@ BT709 = 1
 COLOURS: dict[str, Any] = {"dst_colorspace": "ITU709", "dst_color_range": "MPEG"}
 BROWSER_SOUND = ("aac", "mp3")
 SAMPLE_RATE = 48_000
+CUT = 6  # the least mean difference between two frames, in percent, as FFmpeg's scdet measures it
+FLASH = 3  # frames, at most
 
 
 @dataclass(frozen=True)
 class Frame:
     time: float  # seconds from the first
     image: Image.Image
+    shot: int = 0  # counts the cuts before it, where they were looked for
 
 
 @contextmanager
@@ -48,18 +54,41 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, Any]]:
         yield file, stream
 
 
-def read_frames(path: Path, every: float = 0) -> Iterator[Frame]:
-    """The first frame of each `every` seconds, or else all of them.
+def read_frames(path: Path, every: float = 0, by_shot: bool = False) -> Iterator[Frame]:
+    """The first frame of each `every` seconds, or else all; `by_shot`, also the first after a cut.
 
     Seeking lands on the wrong frame when the frame rate varies, so all frames are decoded.
     """
     with _opened(path) as (file, stream):
-        last_interval = -1
-        for number, (time, frame) in enumerate(_decode(path, file, stream)):
+        last_interval, shot, decoded = -1, 0, _decode(path, file, stream)
+        to_rgb = VideoReformatter()  # which keeps its tables from frame to frame
+        frames = _with_cuts(decoded) if by_shot else ((*one, False) for one in decoded)
+        for number, (time, frame, is_cut) in enumerate(frames):
             interval = math.floor(time / every + 1e-6) if every else number
-            if interval > last_interval:
+            shot += is_cut
+            if interval > last_interval or is_cut:
                 last_interval = interval
-                yield Frame(time, _as_shown(frame, stream.sample_aspect_ratio or 1))
+                yield Frame(time, _as_shown(frame, stream.sample_aspect_ratio or 1, to_rgb), shot)
+
+
+def _with_cuts(
+    frames: Iterable[tuple[float, av.VideoFrame]],
+) -> Iterator[tuple[float, av.VideoFrame, bool]]:
+    """A cut changes the picture once. A flash changes it back, and a fast pan goes on."""
+    graph, shrinker = av.filter.Graph(), VideoReformatter()
+    source = graph.add_buffer(width=160, height=90, format="yuv420p", time_base=TICK)
+    graph.link_nodes(source, graph.add("scdet"), graph.add("buffersink"))
+    waiting = deque[tuple[float, av.VideoFrame]]()
+    changes = deque([0.0] * FLASH, maxlen=2 * FLASH + 1)
+    for item in chain(frames, [None] * FLASH):
+        if item:
+            waiting.append(item)
+            graph.push(
+                shrinker.reformat(item[1], 160, 90, "yuv420p", interpolation="FAST_BILINEAR")
+            )
+        changes.append(float(graph.pull().metadata["lavfi.scd.mafd"]) if item else 0)
+        if len(changes) == changes.maxlen:
+            yield *waiting.popleft(), changes[FLASH] > max(CUT, 2 * sorted(changes)[-2])
 
 
 def _decode(path: Path, file: Any, stream: Any) -> Iterator[tuple[float, av.VideoFrame]]:
@@ -100,10 +129,14 @@ def _start(stream: Any) -> float:
     return float((stream.start_time or 0) * stream.time_base)
 
 
-def _as_shown(frame: av.VideoFrame, pixel_shape: Fraction | int) -> Image.Image:
+def _as_shown(
+    frame: av.VideoFrame, pixel_shape: Fraction | int, to_rgb: VideoReformatter
+) -> Image.Image:
     """Upright, in sRGB and with square pixels."""
     width = max(1, round(frame.width * pixel_shape))
-    image = frame.to_image(width=width, interpolation="BICUBIC")
+    plane: Any = to_rgb.reformat(frame, width, format="rgb24", interpolation="BICUBIC").planes[0]
+    size = plane.width, plane.height
+    image = Image.frombuffer("RGB", size, plane, "raw", "RGB", plane.line_size, 1)
     image = to_srgb(image, frame.color_primaries, frame.color_trc)
     if matrix := frame.side_data.get("DISPLAYMATRIX"):
         a, b, _, c, d, *_ = np.frombuffer(bytes(matrix), np.int32).tolist()
@@ -117,24 +150,30 @@ def _as_shown(frame: av.VideoFrame, pixel_shape: Fraction | int) -> Image.Image:
     return image
 
 
-def write_video(path: Path, frames: Iterable[Frame], source: Path) -> None:
-    """H.264 in MP4, as browsers play it, with the sound of `source` and none of its metadata."""
+def write_video(
+    path: Path, frames: Iterable[Frame], source: Path, is_preview: bool = False
+) -> None:
+    """H.264 in MP4, as browsers play it, with the sound of `source` and none of its metadata.
+
+    A preview is encoded three times as fast, into a larger file.
+    """
     with (
         _opened(source) as (original, pictures),
         av.open(str(path.absolute()), "w", "mp4", {"movflags": "+faststart"}) as file,
     ):
-        options = {"preset": "veryfast", "crf": "20"}
+        options = {"preset": "ultrafast" if is_preview else "veryfast", "crf": "20"}
         stream = file.add_stream("libx264", pictures.guessed_rate or 25, options, time_base=TICK)
         codec = stream.codec_context
         codec.colorspace = codec.color_primaries = codec.color_trc = BT709
         codec.sample_aspect_ratio = Fraction(1)
         codec.thread_type = "AUTO"
         sound, heard = _sound(original, file, _start(pictures)), 0.0
+        to_yuv = VideoReformatter()
         for number, frame in enumerate(frames):
             if not number:  # H.264 needs even sides
                 codec.width, codec.height = (max(2, side // 2 * 2) for side in frame.image.size)
             picture = av.VideoFrame.from_image(frame.image)
-            picture = picture.reformat(codec.width, codec.height, "yuv420p", **COLOURS)
+            picture = to_yuv.reformat(picture, codec.width, codec.height, "yuv420p", **COLOURS)
             picture.pts, picture.time_base = round(frame.time / TICK), TICK
             file.mux(stream.encode(picture))
             while heard <= frame.time and (packet := next(sound, None)) is not None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-from ipd_cli.boxes import Boxes, Margins, grow, rescale
+from ipd_cli.boxes import Boxes, Margins, as_boxes, grow, rescale
 from ipd_cli.types import Kind
 
 if TYPE_CHECKING:
@@ -29,11 +29,16 @@ FRAME: dict[Kind, Margins] = {"faces": (0.14, 0.14, 0.14, 0.1), "bodies": (0.02,
 SPOTLIGHT: dict[Kind, Margins] = {"faces": (1.3, 0.8, 1.3, 4), "bodies": (0.2, 0.12, 0.2, 0.12)}
 
 
-def draw_prediction(image: Image.Image, prediction: Prediction) -> Image.Image:
-    """A marked copy of the photo, which may have been resized since the prediction."""
+def draw_prediction(
+    image: Image.Image, prediction: Prediction, light: Sequence[float] | None = None
+) -> Image.Image:
+    """A marked copy of the photo, which may have been resized since the prediction.
+
+    `light` is each person's share of the spotlight, for fading it in a video.
+    """
     leads, kind = range(len(prediction.leads)), prediction.kind
     boxes = rescale(prediction.boxes, prediction.size, image.size)
-    picture = draw_people(image, boxes, leads, kind, NUMBERED if leads else 0)
+    picture = draw_people(image, boxes, leads, kind, NUMBERED if leads else 0, light)
     if not leads:
         words = "Nobody stands out" if prediction.people else f"No {kind} found"
         foot = image.width / 2, image.height - 14 * _unit(image)
@@ -42,11 +47,16 @@ def draw_prediction(image: Image.Image, prediction: Prediction) -> Image.Image:
 
 
 def draw_people(
-    image: Image.Image, boxes: Boxes, leads: Sequence[int], kind: Kind, numbered: int = 0
+    image: Image.Image,
+    boxes: Boxes,
+    leads: Sequence[int],
+    kind: Kind,
+    numbered: int = 0,
+    light: Sequence[float] | None = None,
 ) -> Image.Image:
     """A copy with the boxes marked; the first `numbered` show their rank."""
-    lit = grow(boxes[list(leads)], SPOTLIGHT[kind])
-    picture = _spotlight(image, lit) if leads else image.copy()
+    light = light or [index in leads for index in range(len(boxes))]
+    picture = _spotlight(image, grow(boxes, SPOTLIGHT[kind]), light) if any(light) else image.copy()
     frames = grow(boxes, FRAME[kind]).clip(0, np.tile(image.size, 2) - 1).tolist()
     for index, frame in reversed(list(enumerate(frames))):
         if index not in leads:
@@ -74,16 +84,22 @@ def _unit(image: Image.Image) -> float:
     return max(0.6, max(image.size) / 1000)
 
 
-def _spotlight(image: Image.Image, regions: Boxes) -> Image.Image:
+def _spotlight(image: Image.Image, regions: Boxes, light: Sequence[float]) -> Image.Image:
     """Dim all but the regions. The soft edge is blurred at a small size, where that is cheap."""
     scale = 120 / max(image.size)
     small = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-    shade = Image.new("L", small, round(255 * SHADE))
-    for x1, y1, x2, y2 in rescale(regions, image.size, small).tolist():
-        ImageDraw.Draw(shade).rounded_rectangle((x1 - 4, y1 - 4, x2 + 4, y2 + 4), (x2 - x1) / 3, 0)
-    shade = shade.filter(ImageFilter.GaussianBlur(4.5))
-    picture = image.copy()
-    picture.paste((0, 0, 0), mask=shade.resize(image.size, Image.Resampling.BILINEAR))
+    dimming = SHADE * min(1, sum(light))
+    glow = Image.new("L", small)
+    lit = zip(light, rescale(regions, image.size, small).tolist(), strict=True)
+    for share, (x1, y1, x2, y2) in sorted(one for one in lit if one[0]):
+        region, strength = (x1 - 4, y1 - 4, x2 + 4, y2 + 4), round(255 * SHADE * share / dimming)
+        ImageDraw.Draw(glow).rounded_rectangle(region, (x2 - x1) / 3, strength)
+    glow = glow.filter(ImageFilter.GaussianBlur(4.5))
+    picture = image.point([round(value * (1 - dimming)) for value in range(256)] * 3)
+    if part := glow.getbbox():
+        x1, y1, x2, y2 = rescale(as_boxes(part), small, image.size)[0].round().astype(int).tolist()
+        mask = glow.resize((max(1, x2 - x1), max(1, y2 - y1)), Image.Resampling.BILINEAR, part)
+        picture.paste(image.crop((x1, y1, x1 + mask.width, y1 + mask.height)), (x1, y1), mask)
     return picture
 
 
@@ -101,10 +117,10 @@ def _mark_lead(picture: Image.Image, frame: Rectangle, unit: float) -> None:
 def _mark_other(picture: Image.Image, frame: Rectangle, unit: float, rank: int | None) -> None:
     x1, y1, x2, y2 = map(round, frame)
     arm = round(min(min(x2 - x1, y2 - y1) / 4, 22 * unit))
-    canvas = ImageDraw.Draw(picture, "RGBA")
-    stroke = max(1, round(1.6 * unit))
-    rim = stroke + 2 * max(1, round(unit / 2))
-    for colour, width in (((*INK, 110), rim), ((*WHITE, 225), stroke)):
+    canvas = ImageDraw.Draw(picture)
+    stroke = max(1, round(1.8 * unit))
+    rim = stroke + 2 * max(1, round(1.2 * unit))  # which shows on a bright ground
+    for colour, width in ((INK, rim), (WHITE, stroke)):
         for x, across in ((x1, arm), (x2, -arm)):
             for y, down in ((y1, arm), (y2, -arm)):
                 canvas.line([(x + across, y), (x, y), (x, y + down)], colour, width)

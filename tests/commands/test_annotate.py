@@ -1,3 +1,4 @@
+import io
 import shutil
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def test_json_has_the_documented_keys_and_needs_no_network_once_cached(ipd, offl
         "has_subject",
         "confidence",
         "people",
+        "focus",
     ]
     lead, other, *_ = result["people"]
     assert list(lead) == ["box", "score", "important", "index", "face", "body"]
@@ -102,13 +104,12 @@ def test_a_messy_folder_is_processed_to_the_end(ipd):
     )
 
 
-def test_only_results_of_the_same_photo_model_and_options_are_reused(ipd, monkeypatch):
+def test_only_results_of_the_same_photo_model_and_options_are_reused(ipd, monkeypatch, empty_cache):
     def counted(*arguments, original=Prediction.of):
         ranked.append(1)
         return original(*arguments)
 
     ranked = []
-    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
     monkeypatch.setattr(Prediction, "of", counted)
     annotate = "annotate", shutil.copy(TWO_MEN, "a.jpg"), "--json"
     first, before = ipd(*annotate).json, shown_files("annotated")
@@ -130,7 +131,7 @@ def test_pictures_are_screen_sized_and_crops_full_resolution_with_colours_and_no
     exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] = "N"
     save(Image.open(TWO_MEN).resize((5120, 2880)), "big.jpg", exif=exif, icc_profile=profile)
     ipd("annotate", "big.jpg", "--crop", "4:5")
-    picture, crop = Image.open("annotated/big.jpg"), Image.open("annotated/crops/big.jpg")
+    picture, crop = Image.open("annotated/big.jpg"), Image.open("annotated/crops/4x5/big.jpg")
     assert picture.size == (2048, 1152)
     assert crop.height > 2048
     assert crop.width / crop.height == pytest.approx(0.8, abs=0.001)
@@ -162,9 +163,19 @@ def test_a_video_gets_a_record_per_sample_and_an_annotated_copy(ipd):
     frames = list(read_frames(Path("annotated/clip.avi.mp4"), every=0.01))
     assert (len(frames), frames[-1].time) == (12, pytest.approx(1.1))
     assert all((abs(np.asarray(f.image, int) - GOLD).max(axis=2) < 40).sum() > 200 for f in frames)
-    again = ipd("annotate", "clip.avi", "--json", "--crop", "1:1")
+    again = ipd("annotate", "clip.avi", "--json", "--report")
     assert again.lines == records
-    assert "leave out 1 video" in again.err
+    assert "not to videos" in again.err
+
+
+@pytest.mark.parametrize(
+    "listing", ["a b.jpg\n\nc.jpg\n", "\ufeffa b.jpg\r\nc.jpg", "a b.jpg\0c.jpg\0"]
+)
+def test_paths_come_from_stdin(ipd, monkeypatch, listing):
+    for name in ("a b.jpg", "c.jpg"):
+        save(blotches(0), name)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(listing.encode())))
+    assert [line["image"] for line in ipd("annotate", "-", "--json").lines] == ["a b.jpg", "c.jpg"]
 
 
 def test_corrected_leads_are_kept_only_when_asked(ipd):
@@ -178,7 +189,7 @@ def test_corrected_leads_are_kept_only_when_asked(ipd):
         (list(model[1].box), True),
         (list(model[0].box), False),
     ]
-    assert read_csv("annotated/results.csv")[0]["crop"] == "crops/zidane-2.jpg"
+    assert read_csv("annotated/results.csv")[0]["crop"] == "crops/1x3/zidane.jpg"
 
 
 @pytest.mark.parametrize(("row", "leads"), [("0.48,0.47,1", 1), (",,0", 0)])
@@ -188,3 +199,13 @@ def test_kept_leads_may_be_points_on_detected_people_or_nobody(ipd, row, leads):
     people = found.json["people"]
     assert len(people) > 1
     assert [person["box"][0] < 640 for person in people if person["important"]] == [True] * leads
+
+
+def test_a_photo_on_stdin_is_no_list(ipd, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(TWO_MEN.read_bytes())))
+    assert "not a photo" in ipd("annotate", "-", code=2).err
+
+
+def test_a_missing_file_does_not_move_the_others_pictures(ipd):
+    ipd("annotate", save(blotches(0), "shoot/a.jpg"), "gone/b.jpg", code=1)
+    assert Path("annotated/a.jpg").is_file()

@@ -1,12 +1,15 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from ipd_cli import __version__
+from ipd_cli.commands.app import app
 from ipd_cli.commands.console import suggest
 from tests.helpers import QUICK_TOML, TWO_MEN, write
 
@@ -56,7 +59,7 @@ def test_no_command_connects_once_the_weights_are_there(ipd, demo, offline):
 @pytest.mark.parametrize(
     "line",
     [
-        "annotate a.jpg --crop 1:1 --crop=4:5",
+        "annotate a.jpg --size 99 --size=100",
         "annotate --model bundled a.jpg --model latest",
         "train --labelled-ratio 0.1 --labeled-ratio 0.2",
         "eval --dataset a --dataset b",
@@ -75,3 +78,11 @@ def test_suggested_commands_are_quoted_for_windows(folder, quoted, monkeypatch, 
         windows.setattr(sys, "platform", "win32")
         suggest("eval", "--model", folder)
     assert capsys.readouterr().err == f"Next: ipd eval --model {quoted}\n"
+
+
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_each_commands_help_has_an_example_that_parses_and_no_python_types(ipd, name):
+    text = ipd(name, "--help").out
+    (example,) = re.findall(f"Example: ipd {name} (.*?)\n\n", text, re.S)
+    get_command(app).commands[name].make_context(name, example.split())
+    assert not re.search("<(list|int|float|str)", text)

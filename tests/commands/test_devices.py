@@ -25,11 +25,12 @@ print(ProcessGroup("auto").device, ProcessGroup("cpu").device)
 
 @pytest.mark.parametrize(("error", "message"), FAILURES)
 @pytest.mark.parametrize("step", ["to", "__call__"])
-def test_a_failing_gpu_is_not_a_damaged_model(ipd, monkeypatch, error, message, step):
+def test_a_failing_gpu_is_not_a_damaged_model(ipd, monkeypatch, empty_cache, error, message, step):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
+    for module in ("detection", "inference.predictor"):  # a device that only torch knows
+        monkeypatch.setattr(f"ipd_cli.{module}.device_name", lambda _: "cpu:0")
     monkeypatch.setattr(torch.nn.Module, step, fail)
     assert message in ipd("annotate", TWO_MEN, code=1).err
     with pytest.raises(IpdError, match=message):

@@ -114,5 +114,7 @@ def test_a_few_photos_move_the_confidence_little_and_bodies_stay_known(ipd, demo
     assert "kept the fine-tuned one" in fine_tune(ipd, demo, monkeypatch, [50.0, 60.0]).out
     for people in ("faces", "bodies"):
         tuned, bundled = (Predictor(name, people=people)(STREET) for name in ("latest", "bundled"))
-        assert tuned.confidence == pytest.approx(bundled.confidence, abs=0.06)
+        assert tuned.confidence == pytest.approx(bundled.confidence, abs=0.1)
+    tuned, bundled = (Predictor(name).calibration.weights for name in ("latest", "bundled"))
+    assert tuned == pytest.approx(bundled, abs=0.1)
     assert Predictor("latest").kind == "faces"

@@ -13,8 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from ipd_cli import Predictor
 from ipd_cli.dataset.build import build_dataset
 from ipd_cli.dataset.recipes import Recipe
+from ipd_cli.utils.cache import cache_folder
 from tests.helpers import QUICK_TOML, STREET, TWO_MEN, files_in, spoil, write
 
 COMMANDS = {
@@ -140,7 +142,7 @@ def test_a_full_disk_says_what_to_do(ipd, work, monkeypatch):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_out_never_destroys_a_users_files(name, ipd, work):
-    names = "results.csv", "report.html", "zidane.jpg", "crops/bus.jpg", "people.csv", "cmc.png"
+    names = "results.csv", "report.html", "zidane.jpg", "crops/1x1/bus.jpg", "people.csv", "cmc.png"
     for file in names:
         write(f"mine/{file}", f"my own {file}")
     before = set(files_in("mine").values())
@@ -148,13 +150,12 @@ def test_out_never_destroys_a_users_files(name, ipd, work):
     assert before <= set(files_in("mine").values())
 
 
-def test_damaged_cache_entries_are_computed_again(ipd, work, monkeypatch):
-    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
+def test_damaged_cache_entries_are_computed_again(ipd, empty_cache, work):
     measure = "eval --model bundled --json"
     commands = measure, f"{measure} --end-to-end", "annotate shoot --json"
     expected = [ipd(*command.split()).out for command in commands]
-    entries = list(Path("cache").glob("*/*/*"))
-    assert {entry.parts[1] for entry in entries} - {"backbones"} == {
+    entries = [entry for entry in cache_folder().glob("*/*/*") if entry.parts[-3] != "graphs"]
+    assert {entry.parts[-3] for entry in entries} - {"backbones"} == {
         "features",
         "people",
         "results",
@@ -165,8 +166,9 @@ def test_damaged_cache_entries_are_computed_again(ipd, work, monkeypatch):
     assert [ipd(*command.split()).out for command in commands] == expected
 
 
-def test_two_commands_share_a_cache_that_keeps_overflowing(ipd, work):
-    environment = os.environ | {"IPD_CACHE_DIR": "cache", "IPD_CACHE_GB": "0.002"}
+def test_two_commands_share_a_cache_that_keeps_overflowing(ipd, empty_cache, work):
+    Predictor()(TWO_MEN)  # so that neither exports a graph, which would empty that part too
+    environment = os.environ | {"IPD_CACHE_GB": "0.002"}
     arguments = "eval", "--model", "bundled", "--split", "train", "--json"
     processes = [
         subprocess.Popen(
@@ -181,4 +183,4 @@ def test_two_commands_share_a_cache_that_keeps_overflowing(ipd, work):
     assert first == second
     assert first["cmc"] == ipd(*arguments).json["cmc"]
     assert len(list(Path("evaluations").glob("*/metrics.json"))) == 3
-    assert sum(map(len, files_in("cache").values())) < 4e6
+    assert sum(map(len, files_in(cache_folder() / "features").values())) < 4e6

@@ -66,8 +66,7 @@ def test_a_model_for_faces_is_refused_for_bodies_in_a_photo(ipd, own_copy):
 @pytest.mark.parametrize(
     "command", ["train", "eval --model bundled --split train", "export", "info"]
 )
-def test_a_photo_that_changed_in_its_dataset_is_refused(ipd, command, monkeypatch):
-    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
+def test_a_photo_that_changed_in_its_dataset_is_refused(ipd, command, empty_cache):
     labels([(1, "train"), (1, "val")])
     ipd(*BUILD)
     save(blotches(9), "datasets/set/images/0.jpg")

@@ -16,8 +16,7 @@ BUILD = "build-dataset", "set", "--images", "shoot", "--labels", "people.csv", "
 
 
 @pytest.fixture(autouse=True)
-def shoot(empty_working_folder, monkeypatch):
-    monkeypatch.setenv("IPD_CACHE_DIR", "cache")
+def shoot(empty_cache):
     rows = ["image,x1,y1,x2,y2,important"]
     for seed, name in enumerate("abc"):
         save(blotches(seed), f"shoot/{name}.jpg")
@@ -114,7 +113,7 @@ def test_a_run_that_dies_has_recorded_what_it_printed(ipd, monkeypatch):
 
 
 def test_a_video_goes_on_where_it_stopped(ipd, monkeypatch):
-    write_video("clip.mp4", [blotches(seed, (64, 48)) for seed in range(30)])
+    write_video("clip.mp4", [blotches(0, (64, 48)).rotate(n) for n in range(30)])
     ranked = stop_after(4, monkeypatch)
     ipd("annotate", "clip.mp4", code=130)
     assert len(ipd("annotate", "clip.mp4", "--json").lines) == 6
@@ -141,13 +140,13 @@ def test_the_longest_names_get_pictures_too(ipd):
     for seed, ending in enumerate(("1.png", "2.png")):
         save(blotches(seed), f"shoot/{'é' * 125}{ending}")
     assert len(ipd("annotate", "shoot", "--crop=1:1", "--json").lines) == 5
-    assert len(list(Path("annotated/crops").iterdir())) == 5
+    assert len(list(Path("annotated/crops/1x1").iterdir())) == 5
 
 
 def test_one_path_that_cannot_be_used_fails_alone(ipd):
     Path("shoot/loop.jpg").symlink_to("loop.jpg")
     save(blotches(9), "shoot/day/d.jpg")
-    write("annotated/shoot/day", "a file where a folder is needed")
+    write("annotated/day", "a file where a folder is needed")
     boxes = "--boxes", "people.csv", "--people=faces"
     lines = ipd("annotate", "shoot", "x" * 300, *boxes, "--json", code=1).lines
     failed = {Path(line["image"]).name for line in lines if "error" in line}

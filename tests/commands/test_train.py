@@ -50,7 +50,7 @@ def test_ablations_go_only_with_ranks(ipd, quick):
 def test_ctrl_c_says_how_to_resume_and_resuming_keeps_the_settings(ipd, quick):
     with ctrl_c_in_the_second_epoch():
         assert "ipd train --resume --out runs/demo-ranks" in ipd(*quick, code=130).err
-    assert "already holds files" in ipd(*quick, "--out", "runs/demo-ranks", code=1).err
+    assert "Add --resume" in ipd(*quick, "--out", "runs/demo-ranks", code=1).err
     assert "started with seed = 0, not 1" in ipd("train", "--resume", "--seed", 1, code=2).err
     ipd("train", "--resume")
     assert [row["epoch"] for row in read_csv("runs/demo-ranks/history.csv")] == ["1", "2"]
@@ -70,12 +70,12 @@ def test_a_starting_model_that_is_not_beaten_is_kept(ipd, quick, monkeypatch):
     monkeypatch.setattr(train, "mean_average_precision", lambda *_: next(figures))
     outcome = ipd(*quick, "--init", "parent", "--out", "child")
     assert "Starting model 60.0, fine-tuned 60.0: kept the starting one" in outcome.out
-    parent, child = (load_model(name, torch.device("cpu")) for name in ("parent", "child"))
-    torch.testing.assert_close(child.network.state_dict(), parent.network.state_dict())
+    parent, child = (load_model(name) for name in ("parent", "child"))
+    torch.testing.assert_close(child.weights, parent.weights)
 
 
 def test_fine_tuning_the_bundled_model_inherits_its_terms(ipd, quick, demo):
     assert "another network" in ipd(*quick, "--init", "bundled", code=2).err
     ipd("train", "--dataset", demo.folder, "--init", "bundled", "--epochs", 1)
-    card = load_model("latest", torch.device("cpu")).card
+    card = load_model("latest").card
     assert [origin.name for origin in card.origins] == ["bundled", "bundled", "demo"]

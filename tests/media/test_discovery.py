@@ -32,7 +32,7 @@ def found(*arguments):
         (["shoot/[ot][nw]?/a.*"], ["one/a.jpg", "two/a.jpg"], 0),
         (["shoot/o*/a.jpg"], ["a.jpg"], 0),
         (["shoot/one", "shoot/two/../one/a.jpg"], ["a.jpg", "b [1].JPG"], 0),
-        (["shoot/two/notes.txt", "shoot/gone.jpg"], ["two/notes.txt", "gone.jpg"], 0),
+        (["shoot/two/notes.txt", "shoot/gone.jpg"], ["notes.txt", "gone.jpg"], 0),
     ],
 )
 def test_names_mirror_the_folders_and_nothing_comes_twice(shoot, arguments, names, others):

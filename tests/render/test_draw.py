@@ -7,6 +7,7 @@ from PIL import Image
 from ipd_cli.inference.prediction import Prediction
 from ipd_cli.model.calibration import Calibration
 from ipd_cli.model.people import People
+from ipd_cli.model.verdict import judge
 from ipd_cli.render.draw import GOLD, draw_prediction
 from tests.helpers import boxes_within
 
@@ -16,7 +17,7 @@ CALIBRATION = Calibration(knows_nobody=True)
 
 def predicted(size, kind, boxes, logits):
     people = People.of(boxes, kind)
-    return Prediction.of(size, kind, people, CALIBRATION.verdict(logits, people.confidences))
+    return Prediction.of(size, kind, people, judge(CALIBRATION, logits, people.confidences))
 
 
 def drawn(width, logits):

@@ -15,8 +15,8 @@ from ipd_cli.boxes import SAME_PERSON_IOU
 from ipd_cli.inference.prediction import Prediction
 from ipd_cli.media.hashing import Stamp
 from ipd_cli.media.image import open_photo
-from ipd_cli.render.crop import crop_box
-from ipd_cli.types import Kind
+from ipd_cli.render.crop import Rectangle
+from ipd_cli.types import Framing, Kind
 from ipd_cli.utils.fs import atomic_write, keep_earlier
 
 REPORT = "report.html"
@@ -40,6 +40,7 @@ class HtmlWriter:
     out: Path
     kind: Kind
     ratio: float  # of the crops that it previews
+    framing: Framing
     checked: Mapping[str, float]  # when the leads of some photos were given, by their names
     texts: dict[str, str]  # title, model, ratio, and the commands to crop, build and train
 
@@ -77,16 +78,18 @@ class HtmlWriter:
             "given": given,
             "certainty": round(sureness, 3),
             "isCloseCall": sureness < CLOSE_CALL,
-            "crops": _likely_crops(prediction, self.ratio),
+            "crops": _likely_crops(prediction, self.ratio, self.framing),
         }
 
 
-def _likely_crops(prediction: Prediction, ratio: float) -> dict[str, tuple[int, int, int, int]]:
+def _likely_crops(prediction: Prediction, ratio: float, framing: Framing) -> dict[str, Rectangle]:
     """By the ranks of the leads, as in "0,2"."""
     ranks = range(len(prediction.people))
     answers = {(), tuple(ranks[: len(prediction.leads)])}
     answers |= {*combinations(ranks[:CROPPED_ALONE], 1), *combinations(ranks[:CROPPED_IN_PAIRS], 2)}
     return {
-        ",".join(map(str, leads)): crop_box(prediction.with_leads(np.isin(ranks, leads)), ratio)
+        ",".join(map(str, leads)): prediction.with_leads(np.isin(ranks, leads)).crop_box(
+            ratio, framing
+        )
         for leads in sorted(answers)
     }

@@ -1,4 +1,4 @@
-"""Marked pictures, crops and the review page's previews, made on threads beside the network."""
+"""Marked pictures and the review page's previews, made on threads beside the network."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -20,7 +20,6 @@ PREVIEW_SIDE = 1400
 class ImageWriter:
     folder: PictureFolder
     long_side: int | None  # of the marked picture, if one is wanted
-    ratio: float | None  # the crop's width over its height
     previews: bool
 
     def __call__(self, results: Iterable[Result]) -> Iterator[Result]:
@@ -34,14 +33,13 @@ class ImageWriter:
 
         def add(folder: str, make: Callable[[Any], bytes], setting: float) -> Path:
             key = sha256_of(result.key, setting)
-            return self.folder.add(folder / name, key, lambda file: file.write_bytes(make(setting)))
+            return self.folder.add(
+                result.input, folder / name, key, lambda file: file.write_bytes(make(setting))
+            )
 
         def picture(side: int) -> bytes:
             photo = result.photo.get() if side <= SCREEN_SIDE else path
             return as_jpeg(Predictor.draw(photo, prediction, side))
-
-        def crop(ratio: float) -> bytes:
-            return as_jpeg(Predictor.crop(path, prediction, ratio), quality=95)
 
         def preview(side: int) -> bytes:
             return as_jpeg(shrink(result.photo.get().image, side), quality=80)
@@ -49,9 +47,6 @@ class ImageWriter:
         files = {}
         if self.long_side:
             files["picture"] = add("", picture, self.long_side)
-        if self.ratio:
-            files["crop"] = add("crops", crop, self.ratio)
-        renamed = any(file.name != name.name for file in files.values())
         if self.previews:
             files["preview"] = add("previews", preview, PREVIEW_SIDE)
-        return replace(result, files=result.files | files, renamed=renamed)
+        return replace(result, files=result.files | files)

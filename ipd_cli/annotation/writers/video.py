@@ -1,66 +1,125 @@
-"""An annotated video: every frame is drawn, with boxes that glide between the ranked ones."""
+"""The marked video and the reframed ones. Every frame is written, not only the ranked ones."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
+from typing import IO
+
+from PIL import Image
 
 from ipd_cli.annotation.pipeline import Result
 from ipd_cli.annotation.writers import PictureFolder, output_name
-from ipd_cli.boxes import grow, iou, match
 from ipd_cli.errors import PhotoError
 from ipd_cli.inference.prediction import Prediction
+from ipd_cli.inference.tracking import Moment, between
 from ipd_cli.media.hashing import sha256_of
 from ipd_cli.media.image import shrink
 from ipd_cli.media.video import Frame, read_frames, write_video
+from ipd_cli.render.crop import Shape
 from ipd_cli.render.draw import draw_prediction
+from ipd_cli.render.reframe import Camera
 from ipd_cli.utils.parallel import prefetch_map
 
-REACH = (0.5, 0.5, 0.5, 0.5)  # boxes are grown before matching, since people move between samples
 
+class Timeline:
+    """A video's moments in a temporary file, so that memory does not grow with its length."""
 
-type Timeline = list[tuple[float, Prediction]]
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def append(self, moment: Moment) -> None:
+        pickle.dump(moment, self._file)
+
+    def __iter__(self) -> Iterator[Moment]:
+        self._file.seek(0)
+        with suppress(EOFError):
+            while True:
+                yield pickle.load(self._file)
 
 
 @dataclass(frozen=True)
 class VideoWriter:
     folder: PictureFolder
-    long_side: int
+    long_side: int | None  # of the marked video, if one is wanted
+    shapes: Sequence[Shape]
 
     def __call__(self, results: Iterable[Result]) -> Iterator[Result]:
         for source, frames in groupby(results, lambda result: result.input):
-            timeline, key = [], str(self.long_side)
-            for result in frames:
-                if result.prediction and result.time is not None:
-                    timeline.append((result.time, result.prediction))
-                    key = sha256_of(key, result.key)
-                yield result
-            if timeline and not result.error:
-                write = partial(self._write, source.path, timeline)
+            first = next(frames)
+            if first.time is None:
+                yield first
+                continue
+            with tempfile.TemporaryFile() as file:
+                timeline, key = Timeline(file), ""
+                for result in chain([first], frames):
+                    if result.prediction and result.time is not None:
+                        timeline.append(Moment(result.time, result.shot, result.prediction))
+                        key = sha256_of(key, result.key)
+                    yield result
                 try:
-                    self.folder.add(Path(output_name(source, ".mp4")), key, write)
+                    for name, setting, write in () if result.error else self._videos():
+                        target = name / output_name(source, ".mp4")
+                        write = partial(write, source.path, timeline)
+                        self.folder.add(source, target, sha256_of(key, setting), write)
                 except PhotoError as error:
                     yield Result.of(source, error.reason)
 
-    def _write(self, source: Path, timeline: Timeline, target: Path) -> None:
-        def drawn(frame: Frame) -> Frame:
-            image = shrink(frame.image, self.long_side)
-            return Frame(frame.time, draw_prediction(image, prediction_at(timeline, frame.time)))
+    def _videos(self) -> Iterator[tuple[Path, object, Callable[..., None]]]:
+        if self.long_side:
+            yield Path(), self.long_side, partial(_write_marked, self.long_side)
+        for shape in self.shapes:
+            yield Path("crops", shape.folder), shape.pixels, partial(_write_reframed, shape)
 
-        write_video(target, prefetch_map(drawn, read_frames(source)), source)
+
+def _write_marked(long_side: int, source: Path, timeline: Timeline, target: Path) -> None:
+    def drawn(item: tuple[Frame, Moment, Moment]) -> Frame:
+        frame, before, after = item
+        prediction, light = glided(before, after, frame.time)
+        return replace(
+            frame, image=draw_prediction(shrink(frame.image, long_side), prediction, light)
+        )
+
+    frames = prefetch_map(drawn, _with_neighbours(read_frames(source), timeline))
+    write_video(target, frames, source, is_preview=True)
 
 
-def prediction_at(timeline: Timeline, time: float) -> Prediction:
-    """The nearest sample's people, moved towards their places in the sample on the other side."""
-    after = bisect_right(timeline, time, key=lambda moment: moment[0])
-    pair = timeline[max(after - 1, 0)], timeline[min(after, len(timeline) - 1)]
-    (near_time, near), (far_time, far) = sorted(pair, key=lambda moment: abs(moment[0] - time))
-    if near is far:
-        return near
-    boxes, share = near.boxes, (time - near_time) / (far_time - near_time)
-    for here, there in match(iou(grow(boxes, REACH), grow(far.boxes, REACH)), above=0.2).items():
-        boxes[here] += share * (far.people[there].box - boxes[here])
-    moved = [replace(p, box=tuple(b)) for p, b in zip(near.people, boxes.tolist(), strict=True)]
-    return replace(near, people=tuple(moved))
+def _write_reframed(shape: Shape, source: Path, timeline: Timeline, target: Path) -> None:
+    camera = Camera(timeline, shape.ratio)
+
+    def cropped(frame: Frame) -> Frame:
+        image = frame.image.crop(camera(round(frame.time, 3)))
+        return replace(
+            frame, image=image.resize(shape.pixels or image.size, Image.Resampling.BICUBIC)
+        )
+
+    write_video(target, prefetch_map(cropped, read_frames(source)), source)
+
+
+def _with_neighbours(
+    frames: Iterable[Frame], timeline: Iterable[Moment]
+) -> Iterator[tuple[Frame, Moment, Moment]]:
+    """Each frame, with the moments before and after it. At the end of a shot they are the same."""
+    moments = iter(timeline)
+    before, after = next(moments), next(moments, None)
+    for frame in frames:
+        while after and after.time <= round(frame.time, 3):
+            before, after = after, next(moments, None)
+        yield frame, before, after if after and after.shot == before.shot else before
+
+
+def glided(before: Moment, after: Moment, time: float) -> tuple[Prediction, list[float]]:
+    """The nearer moment's people, on their way along their tracks, and how brightly each is lit."""
+    near, far = sorted((before, after), key=lambda moment: abs(moment.time - time))
+    share = 0 if near is far else max(0, (time - near.time) / (far.time - near.time))
+    later = {person.track: person for person in far.prediction.people}
+    people, light = [], []
+    for person in near.prediction.people:
+        there = later.get(person.track, replace(person, important=False))
+        people.append(between(person, there, share))
+        light.append((1 - share) * person.important + share * there.important)
+    return replace(near.prediction, people=tuple(people)), light

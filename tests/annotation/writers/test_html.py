@@ -94,7 +94,7 @@ def test_the_crop_command_gives_the_previewed_crop_and_a_report_with_the_decisio
     saved = labels(review)
 
     ipd(*shlex.split(review.text("#crop-command"))[1:], "--report")
-    crop = Image.open("shoot-checked-crops/crops/men.jpg")
+    crop = Image.open("shoot-checked-crops/crops/4x5/men.jpg")
     small = (np.asarray(one.convert("L").resize((16, 20)), float) for one in (preview, crop))
     assert abs(np.subtract(*small)).mean() < 3
     later = Review(new_page(), "shoot-checked-crops/report.html")
