@@ -2,17 +2,15 @@
 
 import sys
 
-import torch
-
 from ipd_cli.dataset.features import cache_key, feature_maps
 from ipd_cli.dataset.store import read_datasets
-from ipd_cli.model.backbone import FeatureExtractor
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.extractor import OnnxExtractor
 from ipd_cli.utils.cache import Cache
 
 if __name__ == "__main__":
     first, *rest = read_datasets(sys.argv[1:])[0].records
-    extractor, cache = FeatureExtractor(NetworkConfig(), torch.device("cpu")), Cache("features")
+    extractor, cache = OnnxExtractor(NetworkConfig(), {}), Cache("features")
     list(feature_maps(extractor, [first]))
     for record in rest:
         link = cache.path(cache_key(extractor, record))

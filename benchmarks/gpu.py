@@ -26,10 +26,11 @@ from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.dataset.recipes import Recipe
 from ipd_cli.dataset.store import Dataset, Record
 from ipd_cli.detection.people_head import Guesses, PeopleHead
-from ipd_cli.inference.preprocess import Preprocessor
-from ipd_cli.model.backbone import FeatureExtractor
+from ipd_cli.inference.torch_backend import TorchBackend
+from ipd_cli.model.backbone import TorchExtractor
+from ipd_cli.model.checkpoint import Card, Model
 from ipd_cli.model.config import NetworkConfig
-from ipd_cli.model.network import new_network, predict_logits
+from ipd_cli.model.network import as_weights, new_network
 from ipd_cli.model.people import People
 from ipd_cli.training.config import PRESETS
 from ipd_cli.training.train import Training
@@ -65,17 +66,19 @@ def random_backbones(cache: Path) -> Iterator[None]:
 
 def ranker_outputs(config: NetworkConfig, records: list[Record], device: torch.device) -> Tensor:
     torch.manual_seed(0)
-    network, preprocess = new_network(config, device), Preprocessor(config, device)
-    samples = preprocess([(r.open(), People.of(r.boxes, r.kind)) for r in records], "faces")
-    logits = predict_logits(network, samples)
+    model = Model(Path(), Card(config, []), as_weights(new_network(config, CPU).state_dict()), {})
+    photos = [(record.open(), People.of(record.boxes, record.kind)) for record in records]
+    logits = TorchBackend(model, "faces", str(device)).logits(photos)
     return torch.from_numpy(np.concatenate(list(logits)))
 
 
 @torch.no_grad()
 def detector_outputs(record: Record, device: torch.device) -> dict[str, Tensor]:
     """Every cell is refined, since rounding would change which ones are proposed."""
-    extractor = FeatureExtractor(NetworkConfig(), device)
-    features = extractor.backbone.get()(extractor.resize(record.open().image)[None].to(device))
+    extractor = TorchExtractor(NetworkConfig(), {}, str(device))
+    features = extractor.backbone.get()(
+        torch.tensor(extractor.resize(record.open().image)[None], device=device)
+    )
     torch.manual_seed(0)
     head = PeopleHead(features.patches.shape[3])
     head.corrections.reset_parameters()

@@ -12,12 +12,12 @@ from functools import partial
 from unittest.mock import patch
 
 import torch
-from torch import Tensor
 
 from ipd_cli.dataset.features import SampleLoader
 from ipd_cli.dataset.store import Record, read_datasets
-from ipd_cli.model.backbone import FeatureExtractor, FeatureMap, backbone_shape
+from ipd_cli.model.backbone import TorchExtractor, backbone_shape, example_map
 from ipd_cli.model.config import NetworkConfig
+from ipd_cli.model.extractor import OnnxExtractor
 from ipd_cli.model.people import People
 from ipd_cli.training.config import PRESETS
 from ipd_cli.training.data import Steps
@@ -29,18 +29,12 @@ FAST = NetworkConfig()
 PHOTOS = 384
 
 
-def blank_maps(pixels: Tensor) -> FeatureMap:
-    patch, channels, _, maps = backbone_shape(FAST.backbone)
-    grid = len(pixels), pixels.shape[1] // patch, pixels.shape[2] // patch
-    patches, attention = (
-        torch.ones(*grid, channels),
-        torch.ones(*grid, FAST.attention_layers * maps),
-    )
-    return FeatureMap(patches[:, 0, 0], patches, patches, attention)
-
-
 def pooled(records: list[Record]) -> int:
-    with patch("ipd_cli.model.backbone.Backbone", lambda *_: blank_maps):
+    blank = {name: part.numpy() for name, part in example_map(FAST)._asdict().items()}
+    with (
+        patch.object(OnnxExtractor, "encode", lambda _, pixels: [blank] * len(pixels)),
+        patch.object(OnnxExtractor, "patch", backbone_shape(FAST.backbone).patch),
+    ):
         return len(SampleLoader(FAST, CPU)(records))
 
 
@@ -59,7 +53,9 @@ def steps_of(preset: str, records: list[Record], count: int) -> Callable[[], int
 
 def views(records: list[Record]) -> int:
     examples = [Example(record, People.of(record.boxes, record.kind)) for record in records]
-    batches = view_batches(examples, FeatureExtractor(FAST, CPU), 24, len(records) // 24, seed=0)
+    batches = view_batches(
+        examples, TorchExtractor(FAST, {}, "cpu"), 24, len(records) // 24, seed=0
+    )
     return sum(len(pixels) for _, pixels in batches)
 
 

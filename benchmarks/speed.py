@@ -22,9 +22,11 @@ from pathlib import Path
 
 from benchmarks import inputs
 from ipd_cli.dataset.store import read_dataset
+from ipd_cli.utils.cache import cache_folder
 
 ROOT = Path(__file__).parents[1]
 IPD = Path(sys.executable).with_name("ipd")
+GRAPHS = cache_folder() / "graphs"
 YARDSTICK = """
 import timeit, torch, torchvision
 network, batch = torchvision.models.resnet50().eval(), torch.randn(8, 3, 224, 224)
@@ -46,11 +48,15 @@ class Measurement:
     measured: float
     target: float  # at most
     unit: str
+    seconds: float | None = None
 
 
 def run(*command: object, cache: str | None = None) -> Cost:
-    """With an empty cache unless one is named, so that no result is reused."""
+    """With an empty cache unless one is named, so that only the exported graphs are reused."""
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as output:
+        if not (graphs := Path(cache or empty, "graphs")).exists():
+            graphs.parent.mkdir(exist_ok=True)
+            graphs.symlink_to(GRAPHS)
         environment = os.environ | {"IPD_CACHE_DIR": cache or empty, "PYTHONPATH": str(ROOT)}
         started = time.perf_counter()
         process = subprocess.Popen(
@@ -76,35 +82,63 @@ def per_photo(folder: Path, *flags: object) -> Cost:
     return Cost((many.seconds - few.seconds) / (len(photos) - 4), many.gigabytes, "")
 
 
-def annotating(y: float, _: Path | None) -> Iterator[Measurement]:
-    folder = inputs.photo_folder(Path("1024"), 124, 1024)
-    names = [path.name for path in folder.iterdir()]
-    alone = "--json", "--no-draw"
-    eight, hundred = (
-        per_photo(
-            folder,
-            *alone,
-            "--people",
-            "faces",
-            "--boxes",
-            inputs.label_file(Path("b.csv"), names, people),
-        ).seconds
-        for people in (8, 100)
-    )
-    yield Measurement("`fast`: rank 8 given boxes, per photo", eight / y, 0.33, "Y")
-    yield Measurement("the same with 100 people", hundred / eight, 1.2, "x 8 people")
+def annotating(y: float, data: Path | None) -> Iterator[Measurement]:
+    def in_y(work: str, seconds: float, target: float) -> Measurement:
+        return Measurement(work, seconds / y, target, "Y", seconds)
+
+    folder, alone = inputs.photo_folder(Path("1024"), 84, 1024, data), ("--json", "--no-draw")
+    yield in_y("`annotate`, 1024 px: decode to picture", per_photo(folder).seconds, 0.2)
+    many, one = map(float, run(sys.executable, "-m", "benchmarks.api", folder).output.split())
+    yield in_y("`Predictor.predict` on a list of them, per photo", many, 0.2)
+    yield in_y("`Predictor`, one photo at a time", one, 0.2)
+
+    def with_boxes(people: int) -> float:
+        boxes = inputs.label_file(Path("b.csv"), [path.name for path in folder.iterdir()], people)
+        return per_photo(folder, *alone, "--people", "faces", "--boxes", boxes).seconds
+
+    yield in_y("Rank 8 given boxes", eight := with_boxes(8), 0.16)
+    yield Measurement("the same with 100 people", with_boxes(100) / eight, 1.2, "x 8 people")
+    large = per_photo(inputs.photo_folder(Path("24"), 28, 6000, data), *alone)
+    yield in_y("`annotate --json --no-draw`, 24 megapixels", large.seconds, 0.25)
+    yield Measurement("its memory", large.gigabytes, 0.5, "GB")
+
+
+def video(y: float, data: Path | None) -> Iterator[Measurement]:
+    short, long = (run(IPD, "annotate", inputs.clip(Path(f"{n}.mp4"), n, data)) for n in (3, 30))
     yield Measurement(
-        "`annotate`, 1024 px: decode to picture", per_photo(folder).seconds / y, 0.55, "Y"
+        "Marked 1080p video, 30 s at 30 frames", long.seconds / 30, 1, "x its length", long.seconds
     )
-    large = per_photo(inputs.photo_folder(Path("24"), 28, 6000), *alone)
-    yield Measurement("`annotate --json --no-draw`, 24 megapixels", large.seconds / y, 1, "Y")
-    yield Measurement("its memory", large.gigabytes, 1.5, "GB")
+    yield Measurement("its memory", long.gigabytes / short.gigabytes, 1.1, "x a tenth as long")
+
+
+def datasets(y: float, data: Path | None) -> Iterator[Measurement]:
+    """Each is the difference between 160 photos and 40."""
+    costs = []
+    for count in (40, 160):
+        folder = inputs.photo_folder(Path(f"photos-{count}"), count, 1024, data)
+        labels = inputs.label_file(Path("l.csv"), [path.name for path in folder.iterdir()], None)
+        build = IPD, "build-dataset", "--images", folder, "--people", "faces"
+        run(*build, f"labelled-{count}", "--labels", labels)
+        used = sum(
+            r.split != "test" for r in read_dataset(Path(f"datasets/labelled-{count}")).records
+        )
+        annotate = run(IPD, "annotate", folder, "--no-draw")
+        detect = run(*build, f"found-{count}", "--detector", "bundled")
+        train = run(IPD, "train", "--dataset", f"labelled-{count}", "--epochs", 1)
+        costs.append((count, used, annotate.seconds, detect.seconds, train.seconds))
+    photos, trained, *seconds = (large - small for small, large in zip(*costs, strict=True))
+    unit, each = "x `annotate --no-draw`", seconds[0] / photos
+    for work, cost in {
+        "`build-dataset --detector bundled`, per photo": seconds[1] / photos,
+        "A first `train`, per new photo": seconds[2] / trained,
+    }.items():
+        yield Measurement(work, cost / each, 1.3, unit, cost)
 
 
 def starting(y: float, _: Path | None) -> Iterator[Measurement]:
     one, timm = best(IPD, "annotate", inputs.SAMPLES[0]), best(sys.executable, "-c", "import timm")
     yield Measurement(
-        "`ipd annotate photo.jpg`", one.seconds / timm.seconds, 1.3, "x `import timm`"
+        "`ipd annotate photo.jpg`", one.seconds / timm.seconds, 0.35, "x `import timm`", one.seconds
     )
     yield Measurement("`ipd --help`", best(IPD, "--help").seconds, 0.3, "s")
     build_blotches("info", 1832)
@@ -223,7 +257,17 @@ def crawling(y: float, _: Path | None) -> Iterator[Measurement]:
 
 GROUPS: dict[str, Callable[[float, Path | None], Iterator[Measurement]]] = {
     group.__name__: group
-    for group in (annotating, starting, paper, training, scaling, crawling, building)
+    for group in (
+        annotating,
+        starting,
+        video,
+        datasets,
+        paper,
+        training,
+        scaling,
+        crawling,
+        building,
+    )
 }
 
 
@@ -232,18 +276,17 @@ def main() -> None:
     parser.add_argument("groups", nargs="*", help=f"some of {', '.join(GROUPS)}")
     parser.add_argument("--data", type=lambda text: Path(text).resolve(), help="holds faces/")
     arguments = parser.parse_args()
+    GRAPHS.mkdir(parents=True, exist_ok=True)
+    run(IPD, "annotate", inputs.SAMPLES[0], "--out", tempfile.mkdtemp())  # which exports them
     y = float(run(sys.executable, "-c", YARDSTICK).output)
     print(f"Y = {y:.3f} s on {os.cpu_count()} cores\n")
-    print("| Work | Measured | Target | Ratio |\n|---|---|---|---|")
+    print("| Work | Seconds | Measured | Target |\n|---|---|---|---|")
     for name in arguments.groups or GROUPS:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             for row in GROUPS[name](y, arguments.data):
-                cells = (
-                    f"{row.measured:.3g} {row.unit}",
-                    f"{row.target:.3g}",
-                    f"{row.measured / row.target:.2f}",
-                )
-                print(f"| {row.work} | {' | '.join(cells)} |", flush=True)
+                seconds = "" if row.seconds is None else f"{row.seconds:.3g}"
+                cells = row.work, seconds, f"{row.measured:.3g} {row.unit}", f"{row.target:.3g}"
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
