@@ -10,12 +10,12 @@ from ipd_cli.utils.device import choose_device
 
 class ProcessGroup:
     def __init__(self, device: str = "auto") -> None:
-        from accelerate import Accelerator
-
         self.device = choose_device(device)
         self.rank, self.world_size = 0, 1
         # An accelerator's state is shared by the whole process and would fix its device for good.
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
+            from accelerate import Accelerator
+
             # The encoder chooses its own precision, so that it is the same wherever the model runs.
             self._accelerator = Accelerator(cpu=self.device.type == "cpu", mixed_precision="no")
             self.rank = self._accelerator.process_index
@@ -38,10 +38,9 @@ class ProcessGroup:
         return items[start:stop]
 
     def all_gather[T](self, part: list[T]) -> list[T]:
-        from accelerate.utils import gather_object
-
         if self.world_size == 1:
             return part
+        from accelerate.utils import gather_object
 
         return gather_object(part)
 
