@@ -155,7 +155,7 @@ def write_video(
 ) -> None:
     """H.264 in MP4, as browsers play it, with the sound of `source` and none of its metadata.
 
-    A preview is encoded three times as fast, into a larger file.
+    A preview is encoded faster, into a larger file.
     """
     with (
         _opened(source) as (original, pictures),
